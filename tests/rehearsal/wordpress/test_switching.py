@@ -144,7 +144,19 @@ def restore_with_outages(site, monkeypatch, start, is_cut_off):
     return CliRunner().invoke(main, ["restore", start, "--local", "--replace"])
 
 
-def test_a_command_that_has_lost_its_network_switches_nothing_and_says_so(site, clients, start, monkeypatch):
+@pytest.fixture
+def end_tasks(site, monkeypatch):
+    """A task left waiting would hold the site's lock against every later test."""
+    yield
+    monkeypatch.undo()
+    jobs = Deployment(site.root, None, local=True).jobs
+    jobs.cancel([job.id for job in jobs.newest(50, ["running"]) if job.name == "tidegate:errand"])
+    wait_for(lambda: not protected(site), seconds=60)
+
+
+def test_a_command_that_has_lost_its_network_switches_nothing_and_says_so(
+    site, clients, start, end_tasks, monkeypatch
+):
     clients.sql("INSERT INTO notes VALUES ('still here')")
     monkeypatch.setattr(retry, "OUTAGE_SECONDS", 1)
     result = restore_with_outages(site, monkeypatch, start, lambda _: True)
@@ -163,11 +175,6 @@ def test_a_command_that_has_lost_its_network_switches_nothing_and_says_so(site, 
     site.inside(node, on_that_node, MOVE_BYTES)
     beat = wait_for(lambda: (beat := heartbeat(site, busy)).sent_at > began + 3 and beat)
     assert beat.network < before + 0.05 and beat.jobs_busy < 0.5
-
-    monkeypatch.undo()
-    jobs = Deployment(site.root, None, local=True).jobs
-    jobs.cancel([job.id for job in jobs.newest(50, ["running"]) if job.name == "tidegate:errand"])
-    wait_for(lambda: not protected(site), seconds=60)
 
 
 MOVE_BYTES = """from tidegate.node import metadata
