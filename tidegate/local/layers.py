@@ -4,7 +4,6 @@ import fcntl
 import hashlib
 import os
 import shutil
-import tempfile
 import time
 import zipfile
 from collections.abc import Callable, Iterator
@@ -13,6 +12,8 @@ from pathlib import Path
 
 from tidegate.local import host
 from tidegate.local.cgroups import Cgroup
+from tidegate.local.unpacked import Unpacked
+from tidegate.project.archive import checksum_of
 from tidegate.project.environ import cache_dir
 
 # The top layer first, as overlayfs lists them.
@@ -23,6 +24,9 @@ SERVICE_PACKAGES = ("haproxy", "mariadb-server", "memcached")
 UNUSED_DAYS = 14
 HOST_CERTIFICATES = "/etc/ssl/certs/ca-certificates.crt"
 PASSED_TO_BUILDS = ("http_proxy", "https_proxy", "no_proxy", "PIP_INDEX_URL")
+BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
+# The folders of a bundle that only the recipe's site step reads.
+SITE_FOLDERS = ("site/", "wordpress/")
 
 
 def mount(root: Root, scratch: Path) -> Path:
@@ -30,7 +34,8 @@ def mount(root: Root, scratch: Path) -> Path:
     for name in ("changes", "work", "root"):
         (scratch / name).mkdir(parents=True, exist_ok=True)
     options = f"lowerdir={':'.join(map(str, root))},upperdir={scratch}/changes,workdir={scratch}/work"
-    host.run("mount", "-t", "overlay", "-o", options, "overlay", scratch / "root")
+    # Unless it is volatile, unmounting waits until all that this machine has written is on disk.
+    host.run("mount", "-t", "overlay", "-o", f"{options},volatile", "overlay", scratch / "root")
     return scratch / "root"
 
 
@@ -39,33 +44,36 @@ def unmount(scratch: Path) -> None:
 
 
 class Layers:
-    def __init__(self, cgroup: Cgroup, progress: Callable[[str], None]) -> None:
+    def __init__(self, cgroup: Cgroup, progress: Callable[[str], None], scratch: Path) -> None:
         self._cgroup, self._progress = cgroup, progress
         self._folder = cache_dir() / "layers"
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._in_use: list[int] = []
+        self._unpacked = Unpacked(scratch / "bundle")
 
     def image(self, bundle: Path) -> Root:
         """Bakes a bundle with the recipe that it holds."""
-        with tempfile.TemporaryDirectory(dir=self._folder) as folder, zipfile.ZipFile(bundle) as archive:
-            unpacked = Path(folder)
-            lists = [
-                name for name in archive.namelist() if name.endswith(("packages", "packages.sh", "parts"))
-            ]
-            inputs = [
-                archive.read(name) for name in (*lists, "app", "revision") if not name.startswith("site/")
-            ]
+        with zipfile.ZipFile(bundle) as archive:
+            ours = {
+                entry.filename: checksum_of(entry)
+                for entry in archive.infolist()
+                if not entry.filename.startswith(SITE_FOLDERS)
+            }
+            lists = [name for name in ours if name.endswith(("packages", "packages.sh", "parts"))]
+            inputs = [archive.read(name) for name in (*lists, "app", "revision")]
 
-            def recipe(*steps: str) -> Callable[[Path], None]:
+            def recipe(step: str) -> Callable[[Path], None]:
                 def run(root: Path) -> None:
-                    for entry in archive.infolist():
-                        Path(archive.extract(entry, unpacked)).chmod(entry.external_attr >> 16 & 0o777)
-                    self._run_in(root, "bash", "/run/bundle/ami/recipe.sh", *steps, bundle=unpacked)
+                    self._unpacked.update(archive)
+                    self._run_in(
+                        root, "bash", "/run/bundle/ami/recipe.sh", step, bundle=self._unpacked.folder
+                    )
 
                 return run
 
-            packages = self._layer(self._base(), inputs, "Installing the node's packages", recipe("packages"))
-            return self._layer(packages, bundle.stem, "Baking the image", recipe("node", "site"))
+            root = self._layer(self._base(), inputs, "Installing the node's packages", recipe("packages"))
+            root = self._layer(root, ours, "Installing the node's services", recipe("node"), is_kept=False)
+            return self._layer(root, bundle.stem, "Baking the image", recipe("site"), is_kept=False)
 
     def services(self) -> Root:
         def install(root: Path) -> None:
@@ -100,7 +108,11 @@ class Layers:
 
         return self._layer((), BASE_PACKAGES, "Fetching Debian 13", bootstrap)
 
-    def _layer(self, below: Root, inputs: object, doing: str, build: Callable[[Path], None]) -> Root:
+    def _layer(
+        self, below: Root, inputs: object, doing: str, build: Callable[[Path], None], is_kept: bool = True
+    ) -> Root:
+        """A layer that is not kept saves the wait for the disk, and so is trusted only until a reboot."""
+        inputs = inputs if is_kept else (inputs, BOOT_ID.read_text())
         # A layer's inode changes when it is rebuilt, which outdates those built on it.
         key = repr(([(layer.name, layer.stat().st_ino) for layer in below], inputs))
         layer = self._folder / hashlib.sha256(key.encode()).hexdigest()[:20]
@@ -118,6 +130,8 @@ class Layers:
                         unmount(scratch)
                 else:
                     build(scratch / "changes")
+                if is_kept:
+                    host.run("sync", "--file-system", scratch)
                 (scratch / "changes").rename(layer)
                 shutil.rmtree(scratch)
         return (layer, *below)

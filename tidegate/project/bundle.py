@@ -8,17 +8,17 @@ packages    more Debian packages, one a line
 revision    the config's image.revision
 """
 
-import hashlib
+import fnmatch
 import os
 import re
-import shutil
-import zipfile
+import stat
 from collections.abc import Iterator
-from fnmatch import fnmatch
 from pathlib import Path
 
 from tidegate.config import Site
 from tidegate.contract.errors import TidegateError
+from tidegate.project.archive import write_zip
+from tidegate.project.environ import cache_dir
 
 PACKAGE = Path(__file__).parents[1]
 # These go whole to nodes and to Lambda functions.
@@ -26,10 +26,13 @@ SHARED_CODE = ("__init__.py", "contract", "control", "stores", "jobs")
 CLUTTER = ("__pycache__", ".git", ".svn", ".hg", ".venv", ".DS_Store", "Thumbs.db")
 # Where people keep secrets. None may enter an image.
 SECRETS = (".env", ".env.*", "*wp-config*", ".aws", ".ssh", "id_rsa", "id_ed25519")
+LEFT_OUT = re.compile("|".join(map(fnmatch.translate, CLUTTER + SECRETS)), re.IGNORECASE)
+# Plugins have code by such names as class-wp-config-transformer.php.
+CODE = re.compile(r"(class|interface|trait)-.*\.php")
 
 
 def write_bundle(site: Site, site_dir: Path, folder: Path) -> Path:
-    """Writes FOLDER/DIGEST.zip, unless it is there already. Equal content gives an equal name."""
+    """Writes FOLDER/DIGEST.zip. Equal content gives an equal name."""
     if not site_dir.is_dir():
         raise TidegateError(f"{site_dir} is missing. It holds the site's code; make it, even if empty.")
     texts = {
@@ -43,36 +46,35 @@ def write_bundle(site: Site, site_dir: Path, folder: Path) -> Path:
     if site.app == "wordpress":
         _refuse_uploads(files)
 
-    bundle = folder / f"{_digest(texts, files)}.zip"
-    if not bundle.exists():
-        folder.mkdir(parents=True, exist_ok=True)
-        partial = bundle.with_suffix(f".{os.getpid()}.partial")
-        _zip(texts, files, partial)
-        partial.rename(bundle)
-    return bundle
+    folder.mkdir(parents=True, exist_ok=True)
+    partial = folder / f"{os.getpid()}.partial"
+    digest = write_zip(_contents(texts, files), partial, last=cache_dir() / "bundles" / f"{site.name}.zip")
+    return partial.replace(folder / f"{digest[:32]}.zip")
 
 
 def package_files(*parts: str) -> dict[str, Path]:
     return {name: path for part in parts for name, path in _walk(PACKAGE / part, f"tidegate/{part}")}
 
 
-def _is_left_out(name: str) -> bool:
-    # Plugins have code by such names as class-wp-config-transformer.php.
-    is_code = re.fullmatch(r"(class|interface|trait)-.*\.php", name)
-    return not is_code and any(fnmatch(name.lower(), pattern.lower()) for pattern in CLUTTER + SECRETS)
+def is_left_out(name: str) -> bool:
+    return bool(LEFT_OUT.match(name)) and not CODE.fullmatch(name)
 
 
-def _walk(path: Path, name: str, parents: tuple[Path, ...] = ()) -> Iterator[tuple[str, Path]]:
+def _walk(path: Path, name: str, parents: tuple[tuple[int, int], ...] = ()) -> Iterator[tuple[str, Path]]:
     if path.is_file():
         yield name, path
     elif not path.is_dir():
         raise TidegateError(f"{name} is a broken link or a special file. Remove it.")
-    elif (real := path.resolve()) in parents:
+    elif (identity := ((status := path.stat()).st_dev, status.st_ino)) in parents:
         raise TidegateError(f"{name} links to a folder that holds it. Remove the link.")
     else:
-        for child in sorted(path.iterdir()):
-            if not _is_left_out(child.name):
-                yield from _walk(child, f"{name}/{child.name}", (*parents, real))
+        for child in sorted(os.scandir(path), key=lambda child: child.name):
+            if is_left_out(child.name):
+                continue
+            if child.is_file(follow_symlinks=False):  # Known with no system call.
+                yield f"{name}/{child.name}", path / child.name
+            else:
+                yield from _walk(path / child.name, f"{name}/{child.name}", (*parents, identity))
 
 
 def _refuse_uploads(files: dict[str, Path]) -> None:
@@ -84,31 +86,11 @@ def _refuse_uploads(files: dict[str, Path]) -> None:
             )
 
 
-def _mode(path: Path) -> int:
-    return 0o755 if path.stat().st_mode & 0o100 else 0o644
-
-
-def _digest(texts: dict[str, str], files: dict[str, Path]) -> str:
-    digest = hashlib.sha256(repr(texts).encode())
+def _contents(texts: dict[str, str], files: dict[str, Path]) -> Iterator[tuple[str, int, bytes]]:
+    yield "site/", stat.S_IFDIR | 0o755, b""
+    for name, text in texts.items():
+        yield name, stat.S_IFREG | 0o644, text.encode()
     for name, path in files.items():
-        with path.open("rb") as file:
-            digest.update(repr((name, _mode(path), hashlib.file_digest(file, "sha256").digest())).encode())
-    return digest.hexdigest()[:32]
-
-
-def _zip(texts: dict[str, str], files: dict[str, Path], target: Path) -> None:
-    with zipfile.ZipFile(target, "w") as archive:
-        archive.mkdir("site")
-        for name, text in texts.items():
-            archive.writestr(_entry(name, 0o644), text)
-        for name, path in files.items():
-            with path.open("rb") as source, archive.open(_entry(name, _mode(path)), "w") as entry:
-                shutil.copyfileobj(source, entry)
-
-
-def _entry(name: str, mode: int) -> zipfile.ZipInfo:
-    entry = zipfile.ZipInfo(name)
-    entry.external_attr = (0o100000 | mode) << 16
-    entry.create_system = 3  # Unix, so that unzip keeps the mode wherever the bundle was made.
-    entry.compress_type = zipfile.ZIP_DEFLATED
-    return entry
+        with path.open("rb", buffering=0) as file:
+            is_executable = os.fstat(file.fileno()).st_mode & stat.S_IXUSR
+            yield name, stat.S_IFREG | (0o755 if is_executable else 0o644), file.read()
