@@ -40,6 +40,7 @@ def _host_of(listener: socket.socket) -> str:
 class Balancer:
     def __init__(self, cloud: Cloud, target_group_arn: str, listener: socket.socket, slots: int) -> None:
         self._moto_port, self._listener = cloud.port, listener
+        self.port: int = listener.getsockname()[1]
         self._node_listeners = [listen(0, or_any=False) for _ in range(slots)]
         elb = cloud.client("elbv2")
         (self._group,) = elb.describe_target_groups(TargetGroupArns=[target_group_arn])["TargetGroups"]
@@ -103,6 +104,7 @@ class Balancer:
             hub=network.HUB,
             hub_address=network.HUB_ADDRESS,
             aws_port=network.AWS_PORT,
+            balancer_port=network.BALANCER_PORT,
             moto_port=self._moto_port,
             site_socket=self._listener.fileno(),
             forwarded_for=forwarded_for,

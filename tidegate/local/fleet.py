@@ -106,7 +106,7 @@ class Fleet:
             "meta-data/instance-type": self._cloud.instance_type(instance_id),
             TARGET_STATE: "InService",
         }
-        self.nodes[instance_id] = Node(instance_id, slot, image, self._config)
+        self.nodes[instance_id] = Node(instance_id, slot, image, self._config, self._balancer.port)
 
     def _has_failed(self, node: Node, grace_seconds: int) -> bool:
         if not node.is_running:

@@ -10,6 +10,7 @@ HUB = "hub"
 HUB_ADDRESS = "10.77.0.1"
 AWS_PORT = 4566
 METADATA_PORT = 1338
+BALANCER_PORT = 8080
 
 
 def namespace(name: str) -> Path:

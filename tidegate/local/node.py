@@ -7,6 +7,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from tidegate.contract.names import NODE_PORT
 from tidegate.local import host, layers, metadata, network
 from tidegate.local.cgroups import Cgroup
 
@@ -29,7 +30,9 @@ class NodeConfig:
 
 
 class Node:
-    def __init__(self, instance_id: str, slot: int, image: layers.Root, config: NodeConfig) -> None:
+    def __init__(
+        self, instance_id: str, slot: int, image: layers.Root, config: NodeConfig, site_port: int
+    ) -> None:
         self.id, self.slot, self.image = instance_id, slot, image
         self.cgroup = config.cgroup.child(instance_id)
         self.cgroup.cap(config.cores, config.memory_bytes)
@@ -37,6 +40,7 @@ class Node:
         # A node cannot otherwise see the limits set on it from outside.
         views = {folder: f"/run/limits/{number}" for number, folder in enumerate(self.cgroup.folders)}
         self._write_stand_ins(config, ":".join(views.values()))
+        self._forward_own_url(site_port)
         root = layers.mount(image, self._scratch)
         network.attach(instance_id, slot)
         journal = config.logs / JOURNALS / instance_id
@@ -103,6 +107,16 @@ class Node:
         host.write(
             etc / "tidegate/environment", "".join(f"{key}={value}\n" for key, value in variables.items())
         )
+
+    def _forward_own_url(self, port: int) -> None:
+        if port == NODE_PORT:  # The node's own nginx answers there.
+            return
+        units = self._scratch / "changes/etc/systemd/system"
+        balancer = f"{network.HUB_ADDRESS}:{network.BALANCER_PORT}"
+        for name in ("own-url.socket", "own-url.service"):
+            host.write(units / name, host.filled(name, port=port, balancer=balancer))
+        (units / "sockets.target.wants").mkdir()
+        (units / "sockets.target.wants/own-url.socket").symlink_to("../own-url.socket")
 
 
 def _escaped(path: Path) -> str:

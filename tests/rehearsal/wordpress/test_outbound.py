@@ -151,3 +151,8 @@ def test_an_operators_command_is_refused_too(site):
     curl = ("curl", "-s", "--connect-to", f"::{HUB_ADDRESS}:{AWS_PORT}", "http://run.test/")
     assert tidegate("run", "--local", "--", *curl, cwd=site.root, check=False).returncode != 0
     wait_for_refusal(site, "run.test")
+
+
+def test_every_client_reaches_the_sites_own_url(site):
+    (replies,) = call(site, f"{site.url}/?rest_route=/")
+    assert [json.loads(reply)["url"] for reply in replies] == [site.url] * 3
