@@ -56,7 +56,7 @@ class Rehearsal:
         self._listener = self._listen()
         self._cgroup = Cgroup.top(self._state.name)
         self._state.publish("cgroup", list(map(str, self._cgroup.folders)))
-        self._layers = Layers(self._cgroup, self._progress)
+        self._layers = Layers(self._cgroup, self._progress, self._state.scratch)
         services_root = self._background.submit(self._layers.services)
 
         self._cloud = self._cleanup.enter_context(

@@ -12,7 +12,7 @@ from tidegate.ops.deployment import Deployment
 from tidegate.project import toolchain
 from tidegate.project.environ import cdk_environment
 
-POLL_SECONDS = 2
+POLL_SECONDS, LOCAL_POLL_SECONDS = 2, 0.25
 DOING = {
     CustomType.IMAGE: "Taking up the last image",
     CustomType.TRIAL: "Trying the home page on a first node",
@@ -65,7 +65,8 @@ def _update(deployment: Deployment, kind: str, progress: Callable[[str], None]) 
         Capabilities=stack.get("Capabilities", []),
         ClientRequestToken=token,
     )
-    _follow(cloudformation, stack["StackId"], token, kind, progress)
+    pause = LOCAL_POLL_SECONDS if deployment.is_local else POLL_SECONDS
+    _follow(cloudformation, stack["StackId"], token, kind, progress, pause)
 
 
 def _last_image(ec2: Any, stack_id: str) -> str:
@@ -78,10 +79,10 @@ def _last_image(ec2: Any, stack_id: str) -> str:
 
 
 def _follow(
-    cloudformation: Any, stack_id: str, token: str, kind: str, progress: Callable[[str], None]
+    cloudformation: Any, stack_id: str, token: str, kind: str, progress: Callable[[str], None], pause: float
 ) -> None:
     steps = DOING | ({"Custom::TidegateImage": "Baking the image"} if kind == "release" else {})
-    for _ in polling(POLL_SECONDS):
+    for _ in polling(pause):
         # The newest come first, and one page holds far more than a rollback makes.
         latest = cloudformation.describe_stack_events(StackName=stack_id)["StackEvents"]
         events = [event for event in reversed(latest) if event.get("ClientRequestToken") == token]
