@@ -10,6 +10,7 @@ from tidegate.contract.errors import TidegateError
 # Each command, as module:name within tidegate.cli. Only the one that runs is imported.
 COMMANDS = {
     "init": "init:init",
+    "update": "update:update",
     "check": "check:check",
     "up": "up:up",
     "down": "up:down",

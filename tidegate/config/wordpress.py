@@ -2,6 +2,8 @@
 
 from typing import Annotated
 
+from pydantic import AfterValidator
+
 from tidegate.config.fields import AnyCase, Email, Section, Text, shaped
 
 HostPattern = Annotated[
@@ -12,9 +14,48 @@ HostPattern = Annotated[
         "a bare host in ASCII with no scheme, port or path, such as api.example.com or *.example.com",
     ),
 ]
+LATEST = "latest"
+SLUG = r"[a-z0-9_][a-z0-9_-]*"
+VERSION = r"[A-Za-z0-9][A-Za-z0-9._+-]*"
+LOCALE = r"[a-z]{2,3}(_[A-Z]{2})?(_[a-z0-9]+)?"
+
+
+def split_version(entry: str) -> tuple[str, str]:
+    """A plugin's or theme's slug, and the version that is wanted."""
+    slug, _, version = entry.partition("@")
+    return slug, version or LATEST
+
+
+def _each_once(entries: tuple[str, ...]) -> tuple[str, ...]:
+    slugs = [split_version(entry)[0] for entry in entries]
+    for slug in slugs:
+        if slugs.count(slug) > 1:
+            raise ValueError(f"{slug} is listed twice. Remove one.")
+    return entries
+
+
+Extension = Annotated[
+    str,
+    shaped(
+        rf"{SLUG}(@{VERSION})?",
+        "a slug, which is the end of its address on wordpress.org, such as contact-form-7 or akismet@5.4",
+    ),
+]
+Release = Annotated[
+    str, AnyCase, shaped(rf"{LATEST}|\d+\.\d+(\.\d+)?", 'a version such as "7.1" or "7.1.2", or "latest"')
+]
+Locale = Annotated[str, shaped(LOCALE, "a WordPress locale, such as de_DE, pt_BR or ja")]
 
 
 class WordPress(Section):
+    version: Release = LATEST
+    """The WordPress that `tidegate update` pins: `"7.1"` follows 7.1.x, and `"7.1.0"` is exact."""
+    plugins: Annotated[tuple[Extension, ...], AfterValidator(_each_once)] = ()
+    """Plugins from wordpress.org, by slug. `"akismet@5.4"` holds a version."""
+    themes: Annotated[tuple[Extension, ...], AfterValidator(_each_once)] = ()
+    """Themes from wordpress.org, likewise."""
+    languages: tuple[Locale, ...] = ()
+    """Language packs, such as `de_DE`."""
     title: Text | None = None
     """The Site Title of a new WordPress install; by default, `name`."""
     admin_user: Annotated[str, shaped(r"[A-Za-z0-9_.@-]{1,60}", "a WordPress user name")] = "admin"

@@ -1,0 +1,1 @@
+"""`tidegate update`: resolves the config against wordpress.org, and writes the lock."""

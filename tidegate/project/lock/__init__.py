@@ -1,0 +1,1 @@
+"""tidegate.lock, which pins WordPress and its plugins, and the downloads that it names."""

@@ -1,0 +1,76 @@
+"""The downloads in the user's cache, each named by its SHA-256 sum."""
+
+import hashlib
+import os
+import tempfile
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from tidegate.contract.errors import TidegateError
+from tidegate.project.environ import cache_dir
+from tidegate.project.lock import web
+from tidegate.project.lock.file import LOCK_NAME, Download, Translation
+
+FOLDER = "wordpress"
+
+
+def file_sum(path: Path, algorithm: str = "sha256") -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, algorithm).hexdigest()
+
+
+def cached(sha256: str) -> Path | None:
+    folders = [cache_dir() / FOLDER]
+    # `update` runs as the user, and the rehearsal under sudo.
+    if user := os.environ.get("SUDO_USER"):
+        folders.append(Path(os.path.expanduser(f"~{user}/.cache/tidegate")) / FOLDER)  # noqa: PTH111
+    paths = (folder / sha256 for folder in folders)
+    return next((path for path in paths if os.access(path, os.R_OK) and file_sum(path) == sha256), None)
+
+
+def download(url: str) -> Path | None:
+    """None if the server has no such file."""
+    folder = cache_dir() / FOLDER
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder, prefix="partial-") as scratch, web.request(url) as reply:
+            if reply.status_code == 404:
+                return None
+            partial = Path(scratch) / "download"
+            with partial.open("wb") as file:
+                file.writelines(reply.iter_content(2**20))
+            return partial.replace(folder / file_sum(partial))
+    except OSError as error:
+        raise TidegateError(
+            f"Cannot write {folder}: {error.strerror}. Set XDG_CACHE_HOME to a folder of yours."
+        ) from None
+
+
+def fetch(pinned: Download) -> Path:
+    path = cached(pinned.sha256) or download(pinned.url)
+    if not path:
+        raise TidegateError(
+            f"{LOCK_NAME}: {pinned} is no longer at {web.shown(pinned.url)}. Run `tidegate update`."
+        )
+    if path.name != pinned.sha256:
+        raise wrong_sum(pinned, path.name)
+    return path
+
+
+def fetch_all(pinned: Iterable[Download]) -> list[Path]:
+    with ThreadPoolExecutor(web.MAX_PARALLEL_REQUESTS) as pool:
+        return list(pool.map(fetch, pinned))
+
+
+def wrong_sum(pinned: Download, found: str) -> TidegateError:
+    way_out = (
+        "wordpress.org rebuilds a pack when its translation changes. Run `tidegate update`."
+        if isinstance(pinned, Translation)
+        else "It has changed under the same version, or was tampered with. If you trust the new file, "
+        "run `tidegate update --accept-changed`."
+    )
+    return TidegateError(
+        f"{LOCK_NAME}: {pinned} should have the SHA-256 sum {pinned.sha256}, but {web.shown(pinned.url)} "
+        f"has {found}. {way_out}"
+    )
