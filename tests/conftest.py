@@ -1,4 +1,5 @@
 import os
+import socket
 import subprocess
 from pathlib import Path
 
@@ -10,11 +11,17 @@ from tidegate.cli.main import main
 from tidegate.config import load_project
 from tidegate.local import host
 from tidegate.project.environ import ACCOUNT_VARIABLES, NO_ACCOUNT
+from tidegate.project.lock.web import MIRROR_VARIABLE
 
 # On import, before any test module makes a client.
 for name in [name for name in os.environ if name.startswith(ACCOUNT_VARIABLES)]:
     del os.environ[name]
 os.environ |= NO_ACCOUNT
+# No test may call wordpress.org. This port is ours, and refuses every connection.
+NO_MIRROR = socket.socket()
+NO_MIRROR.bind(("127.0.0.1", 0))
+os.environ[MIRROR_VARIABLE] = f"http://127.0.0.1:{NO_MIRROR.getsockname()[1]}"
+os.environ["no_proxy"] = f"127.0.0.1,{os.environ.get('no_proxy') or os.environ.get('NO_PROXY', '')}"
 
 
 def pytest_runtest_setup(item):

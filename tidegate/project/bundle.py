@@ -3,6 +3,7 @@
 ami/        the recipe; `bash ami/recipe.sh` runs it
 python/     the part of Tidegate that runs on a node
 site/       the site's code
+wordpress/  the downloads that tidegate.lock pins
 app         the app profile's name
 packages    more Debian packages, one a line
 revision    the config's image.revision
@@ -19,6 +20,7 @@ from tidegate.config import Site
 from tidegate.contract.errors import TidegateError
 from tidegate.project.archive import write_zip
 from tidegate.project.environ import cache_dir
+from tidegate.project.lock.selection import locked_files
 
 PACKAGE = Path(__file__).parents[1]
 # These go whole to nodes and to Lambda functions.
@@ -45,6 +47,7 @@ def write_bundle(site: Site, site_dir: Path, folder: Path) -> Path:
     files.update(_walk(site_dir, "site"))
     if site.app == "wordpress":
         _refuse_uploads(files)
+        files |= locked_files(site, site_dir)
 
     folder.mkdir(parents=True, exist_ok=True)
     partial = folder / f"{os.getpid()}.partial"
