@@ -1,5 +1,5 @@
 #!/bin/bash
-# Installs the site's code. It belongs to root: the app can read it, and never change it.
+# Installs the site's code. It belongs to root: the app can read it, and change only its framework's folders.
 mkdir -p /srv/site
 bash -euo pipefail "$AMI/profiles/$APP/site.sh"
 for part in $PARTS; do
@@ -8,6 +8,7 @@ done
 [[ -e /srv/code ]] || ln -s site /srv/code
 chown -R root:root /srv/site /srv/code/
 chmod -R u=rwX,go=rX /srv/site /srv/code/
+python3 -I -m tidegate.node.bake.folders "$APP"
 
 # Names this image's pages in the shared cache.
 cat /proc/sys/kernel/random/uuid > /etc/tidegate/release

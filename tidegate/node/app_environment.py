@@ -8,6 +8,8 @@ from typing import Any
 from tidegate.contract.node_settings import NodeSettings
 from tidegate.contract.timeouts import Timeouts
 from tidegate.node import paths
+from tidegate.node.database import node_login
+from tidegate.node.frameworks import default_variables
 
 PLACES = {
     "SITE_SETTINGS": paths.APP_SETTINGS,
@@ -27,7 +29,9 @@ def app_environment(settings: NodeSettings) -> dict[str, str]:
         "TIDEGATE_PROXY_SECONDS": str(Timeouts(settings.request_seconds).app),
     }
     secrets: dict[str, str] = json.loads(paths.APP_SECRETS.read_text())
-    return settings.variables | secrets | ours
+    own = settings.variables | secrets
+    secret_key, database = json.loads(paths.APP_SETTINGS.read_text())["secret_key"], node_login.read(settings)
+    return default_variables(settings.app, paths.CODE, settings.url, secret_key, database, own) | own | ours
 
 
 def read_secrets(sources: Mapping[str, str], fetch: Callable[[str], Mapping[str, Any]]) -> dict[str, str]:

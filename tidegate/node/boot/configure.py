@@ -50,10 +50,10 @@ def configure() -> DatabasePreparer:
     nginx_settings.publish(settings)
     paths.publish(paths.APP_SECRETS, json.dumps(read_secrets(settings.secrets, aws.secret)), secret=True)
     write_environment("uploads.env", {"UPLOADS_HOST": settings.uploads_host})
-    write_environment("app.env", app_environment(settings))
     hash_database_certificates()
     preparer = DatabasePreparer(settings, aws)
     preparer.login.publish_first()
+    write_environment("app.env", app_environment(settings))
     return preparer
 
 

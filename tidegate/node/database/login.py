@@ -4,24 +4,27 @@ import json
 import time
 from contextlib import suppress
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pymysql
 
 from tidegate.contract.intervals import SECRET_READ_SECONDS
 from tidegate.contract.names import DATABASE_NAME
 from tidegate.contract.node_settings import NodeSettings
-from tidegate.node import app_settings
+from tidegate.node import app_settings, paths
 from tidegate.node.aws import Aws
+from tidegate.node.database import node_login
 from tidegate.node.database.lock import take_lock
-from tidegate.node.database.server import admin_server, app_server
+from tidegate.node.database.server import Server, admin_server, app_server
 
 # After a rotation the old password works this long, which lets every node pick up the new one.
 OLD_PASSWORD_SECONDS = 5 * SECRET_READ_SECONDS
 # Not ALL: RDS's admin lacks some privileges, and cannot grant what it lacks.
 PRIVILEGES = (
     "SELECT, INSERT, UPDATE, DELETE, CREATE, DROP, REFERENCES, INDEX, ALTER, CREATE TEMPORARY TABLES, "
-    "LOCK TABLES, EXECUTE, CREATE VIEW, SHOW VIEW, CREATE ROUTINE, ALTER ROUTINE, EVENT, TRIGGER"
+    "LOCK TABLES, EXECUTE, CREATE VIEW, SHOW VIEW, CREATE ROUTINE, ALTER ROUTINE, EVENT, TRIGGER, "
+    # Or a backup could not read a routine that a node's own login has made.
+    "SHOW CREATE ROUTINE"
 )
 ACCESS_DENIED = 1045
 
@@ -37,9 +40,11 @@ class AppLogin:
         self._settings, self._aws = settings, aws
         self._login: Login | None = None
         self._next_read = 0.0
+        self._needs_node_login = settings.app != "wordpress"
 
     def publish_first(self) -> None:
         """Gives the app its settings without asking the database, which may be down."""
+        node_login.make_password()
         self._publish(self._read_login())
 
     def keep_working(self) -> None:
@@ -52,8 +57,10 @@ class AppLogin:
 
     def _accepts_app(self) -> bool:
         try:
-            with app_server().connect():
-                return True
+            app_server().connect().close()
+            if self._needs_node_login:
+                Server(*node_login.read(self._settings)).connect().close()
+            return True
         except pymysql.OperationalError as error:
             if error.args[0] != ACCESS_DENIED:
                 raise
@@ -65,12 +72,10 @@ class AppLogin:
                 raise TimeoutError("another node is still setting the app's database login")
             # Read under the lock, so that a slow node cannot put an older password back.
             login = self._read_login()
-            ways = " OR ".join("mysql_native_password USING PASSWORD(%s)" for _ in login.passwords)
-            for verb in ("CREATE USER IF NOT EXISTS", "ALTER USER"):
-                cursor.execute(
-                    f"{verb} %s@'%%' IDENTIFIED VIA {ways} REQUIRE SSL", (login.user, *login.passwords)
-                )
-            cursor.execute(f"GRANT {PRIVILEGES} ON `{DATABASE_NAME}`.* TO %s@'%%'", (login.user,))
+            _set_account(cursor, login, "%")
+            if self._needs_node_login:
+                own = node_login.read(self._settings)
+                _set_account(cursor, Login(own.user, (own.password,)), node_login.address(self._settings))
         self._publish(login)
         self._login = login
 
@@ -90,4 +95,16 @@ class AppLogin:
         return str(self._aws.secret(self._settings.salt_secret)["SecretString"])
 
     def _publish(self, login: Login) -> None:
-        app_settings.publish(self._settings, self._secret_key, login.user, login.passwords[0])
+        settings = self._settings
+        database = app_settings.Database(settings.database_host, login.user, login.passwords[0])
+        text = app_settings.as_json(settings.url, settings.is_production, self._secret_key, database)
+        paths.publish(paths.APP_SETTINGS, text, secret=True)
+
+
+def _set_account(cursor: Any, login: Login, host: str) -> None:
+    ways = " OR ".join("mysql_native_password USING PASSWORD(%s)" for _ in login.passwords)
+    for verb in ("CREATE USER IF NOT EXISTS", "ALTER USER"):
+        cursor.execute(
+            f"{verb} %s@%s IDENTIFIED VIA {ways} REQUIRE SSL", (login.user, host, *login.passwords)
+        )
+    cursor.execute(f"GRANT {PRIVILEGES} ON `{DATABASE_NAME}`.* TO %s@%s", (login.user, host))

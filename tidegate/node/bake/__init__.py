@@ -1,0 +1,1 @@
+"""What runs on the builder, while an image is made."""
