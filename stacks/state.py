@@ -12,7 +12,7 @@ from constructs import Construct
 
 from tidegate.config import Site
 from tidegate.config.database import Database
-from tidegate.contract.names import DATABASE_NAME, DATABASE_PORT, MEMCACHED_PORT
+from tidegate.contract.names import DATABASE_NAME, DATABASE_PORT, DATABASE_VERSION, MEMCACHED_PORT
 from tidegate.stacks.bucket import site_bucket
 from tidegate.stacks.cache_size import make_resizable
 from tidegate.stacks.job_store import JobStore
@@ -23,7 +23,9 @@ from tidegate.stacks.regions import require_region
 DATABASE_ADMIN = "admin"
 NFS_PORT = 2049
 # With no minor version, RDS picks its current one; a named one would be withdrawn in time.
-ENGINE = rds.DatabaseInstanceEngine.maria_db(version=rds.MariaDbEngineVersion.of("11.8", "11.8"))
+ENGINE = rds.DatabaseInstanceEngine.maria_db(
+    version=rds.MariaDbEngineVersion.of(DATABASE_VERSION, DATABASE_VERSION)
+)
 
 
 class State(Construct):

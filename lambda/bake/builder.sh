@@ -10,10 +10,12 @@ shutdown --poweroff "+$((RECIPE_MINUTES + 5))"
 bake() {
     set -euo pipefail
     apt-get -o DPkg::Lock::Timeout=300 -o Acquire::Retries=3 update
-    apt-get -o DPkg::Lock::Timeout=300 -o Acquire::Retries=3 install --yes --no-install-recommends awscli unzip
+    apt-get -o DPkg::Lock::Timeout=300 -o Acquire::Retries=3 install --yes --no-install-recommends awscli iproute2 unzip
     aws s3 cp --only-show-errors "$BUNDLE_URL" bundle.zip
     unzip -q bundle.zip -d bundle
     cd bundle
+    # The site's own build runs as another user, who must not get the builder's AWS credentials.
+    ip rule add to 169.254.169.254 uidrange 1-4294967294 prohibit
     bash ami/recipe.sh packages node site aws
 }
 export -f bake

@@ -15,6 +15,7 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the script is f
 STAND_INS = {
     "shutdown": 'echo "$*" >>"$PLACE/shutdowns"',
     "apt-get": 'echo "apt-get ran"; exit "${APT_STATUS:-0}"',
+    "ip": 'echo "$*" >>"$PLACE/rules"; exit "${IP_STATUS:-0}"',
     "aws": 'cat "$4" >"$5"',
     "unzip": f'{sys.executable} -m zipfile -e "$2" "$4"',
 }
@@ -54,6 +55,16 @@ def test_it_runs_the_whole_recipe_reports_and_leaves_no_bundle_in_the_image(tmp_
     status, (*_, arguments, folder) = report(tmp_path)
     assert (status, arguments) == (0, "eu-west-1 packages node site aws")
     assert not Path(folder).parent.exists()
+
+
+def test_the_metadata_service_is_closed_to_all_but_root_before_the_recipe_runs(tmp_path):
+    build(tmp_path, 'cat "$PLACE/rules"')
+    assert report(tmp_path)[1][-1] == "rule add to 169.254.169.254 uidrange 1-4294967294 prohibit"
+
+
+def test_no_recipe_runs_if_it_cannot_be_closed(tmp_path):
+    build(tmp_path, "echo reached", IP_STATUS="2")
+    assert report(tmp_path) == (2, ["apt-get ran"] * 2)
 
 
 def test_a_failed_recipe_is_reported_with_what_it_said(tmp_path):

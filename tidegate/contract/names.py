@@ -11,6 +11,7 @@ LAUNCH_HOOK = "warmed-up"
 OLDEST_PAGE_SECONDS = 12 * 3600
 
 DATABASE_NAME = "site"
+DATABASE_VERSION = "11.8"
 # On each node, a job worker and the agent.
 CONNECTIONS_BESIDE_POOL = 2
 DATABASE_PORT = 3306

@@ -27,6 +27,7 @@ PASSED_TO_BUILDS = ("http_proxy", "https_proxy", "no_proxy", "PIP_INDEX_URL")
 BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
 # The folders of a bundle that only the recipe's site step reads.
 SITE_FOLDERS = ("site/", "wordpress/")
+DEPENDENCY_FILES = ("site/requirements.txt", "site/composer.json", "site/composer.lock")
 
 
 def mount(root: Root, scratch: Path) -> Path:
@@ -73,6 +74,9 @@ class Layers:
 
             root = self._layer(self._base(), inputs, "Installing the node's packages", recipe("packages"))
             root = self._layer(root, ours, "Installing the node's services", recipe("node"), is_kept=False)
+            if needs := {name: archive.read(name) for name in DEPENDENCY_FILES if name in archive.namelist()}:
+                doing = "Installing the site's dependencies"
+                root = self._layer(root, needs, doing, recipe("dependencies"), is_kept=False)
             return self._layer(root, bundle.stem, "Baking the image", recipe("site"), is_kept=False)
 
     def services(self) -> Root:
@@ -153,6 +157,7 @@ class Layers:
         variables = {name: os.environ[name] for name in PASSED_TO_BUILDS if name in os.environ}
         # pip trusts what this machine trusts, such as a company's proxy.
         variables |= {"DEBIAN_FRONTEND": "noninteractive", "PIP_CERT": "/run/host.crt"}
+        variables["COMPOSER_CAFILE"] = "/run/host.crt"
         options = [
             *("--quiet", "--register=no", "--keep-unit", "--as-pid2", "--console=pipe"),
             *("--resolv-conf=bind-host", "--timezone=off", "--link-journal=no"),

@@ -8,6 +8,7 @@ from pathlib import Path
 RUN = Path("/run/tidegate")
 LIB = Path("/usr/local/lib/tidegate")
 DATABASE_CA = Path("/etc/tidegate/database-ca.pem")
+DATABASE_OPTIONS = Path("/etc/tidegate/database.cnf")
 UPLOADS = Path("/srv/uploads")
 # watch-uploads.sh touches this each time that the mount answers.
 UPLOADS_MOUNTED = Path("/run/tidegate-uploads/mounted")
@@ -22,6 +23,7 @@ CHANGES = RUN / "changes"
 RELEASE = Path("/etc/tidegate/release")
 APP_SETTINGS = RUN / "app.json"
 APP_SECRETS = RUN / "secrets.json"
+NODE_PASSWORD = RUN / "node-password"
 OUTBOUND_POLICY = RUN / "outbound.json"
 # Why configuring has not finished, for the agent to report.
 BOOT_PROBLEM = RUN / "boot-problem"
@@ -34,6 +36,8 @@ JOBS_SOCKET = Path("/run/tidegate-jobs.sock")
 JOBS_CGROUP = Path("/sys/fs/cgroup/system.slice/tidegate-jobs.service")
 # The project's site/, as its author laid it out. Jobs run in it.
 CODE = Path("/srv/code")
+SITE = Path("/srv/site")
+VENV = Path("/srv/venv")
 WEB_ROOT = Path("/srv/www")
 APP_USER = "site"
 # The descriptor on which systemd hands a service its socket.

@@ -34,14 +34,22 @@ def app_user(environment: Mapping[str, str], folder: Path = Path("/"), python: s
     return RunAs(folder, environment, python, paths.APP_USER)
 
 
-def site_job(settings: NodeSettings) -> RunAs:
-    """As the site's own jobs and an operator's commands run."""
-    programs = "/srv/venv/bin" if settings.app == "gunicorn" else "/usr/bin"
+def basic_environment(app: str, code: Path = paths.CODE) -> dict[str, str]:
     basics = {
-        "PATH": f"{programs}:/usr/local/bin:/usr/bin:{paths.CODE}/bin",
+        "PATH": f"{_programs(app)}:/usr/local/bin:/usr/bin:{code}/bin",
         "HOME": "/var/lib/site",
         "LANG": "C.UTF-8",
     }
-    if settings.app == "wordpress":
+    if app == "wordpress":
         basics["WP_CLI_CONFIG_PATH"] = str(paths.LIB / "wordpress/wp-cli.yml")
-    return app_user(basics | app_environment(settings), paths.CODE, f"{programs}/python3")
+    return basics
+
+
+def site_job(settings: NodeSettings) -> RunAs:
+    """As the site's own jobs and an operator's commands run."""
+    environment = basic_environment(settings.app) | app_environment(settings)
+    return app_user(environment, paths.CODE, f"{_programs(settings.app)}/python3")
+
+
+def _programs(app: str) -> str:
+    return f"{paths.VENV}/bin" if app == "gunicorn" else "/usr/bin"

@@ -6,6 +6,7 @@ site/       the site's code
 wordpress/  the downloads that tidegate.lock pins
 app         the app profile's name
 packages    more Debian packages, one a line
+build       image.build's commands and variables, as JSON
 revision    the config's image.revision
 """
 
@@ -19,6 +20,7 @@ from pathlib import Path
 from tidegate.config import Site
 from tidegate.contract.errors import TidegateError
 from tidegate.project.archive import write_zip
+from tidegate.project.build import build_text
 from tidegate.project.environ import cache_dir
 from tidegate.project.lock.selection import locked_files
 
@@ -40,6 +42,7 @@ def write_bundle(site: Site, site_dir: Path, folder: Path) -> Path:
     texts = {
         "app": site.app,
         "packages": "".join(f"{package}\n" for package in sorted(site.image.packages)),
+        "build": build_text(site, site_dir),
         "revision": str(site.image.revision),
     }
     files = dict(_walk(PACKAGE / "ami", "ami"))

@@ -10,7 +10,9 @@ from pathlib import Path
 from tidegate.contract.names import CLOSED_LIST
 from tidegate.node.site_data import file_tree
 
-SESSIONS, PRIVATE, WORK = ".sessions", ".private", ".tidegate-import"
+SESSIONS, PRIVATE, STORAGE, WORK = ".sessions", ".private", ".storage", ".tidegate-import"
+# The image has links to these.
+STORED_FILES, STORED_CACHE = Path(STORAGE, "app"), Path(STORAGE, "cache")
 LATE, RULES = "late-uploads", ".htaccess"
 NEW, OLD, RETIRED = Path(WORK, "new"), Path(WORK, "old"), Path(WORK, "retired")
 # The first becomes the second when a switch is undone. Its time is the switch's, by the server's clock.
@@ -42,11 +44,14 @@ def switch() -> None:
     arrivals = site_names(NEW)
     if PRIVATE in arrivals and not (NEW / PRIVATE).is_symlink():
         (NEW / PRIVATE).chmod(0o700)
+    if STORAGE in arrivals:
+        for folder in (STORED_FILES / "public", STORED_CACHE):
+            (NEW / folder).mkdir(parents=True, exist_ok=True)
     listing = ARRIVALS.with_suffix(".partial")
     listing.write_text(json.dumps(sorted(arrivals)))
     listing.rename(ARRIVALS)
-    # Private files stay, unless others come in their place.
-    leaving = site_names() - {PRIVATE}
+    # Private files and Laravel's stay, unless others come in their place.
+    leaving = site_names() - {PRIVATE, STORAGE}
     for name in sorted(leaving | arrivals):
         if os.path.lexists(name):
             Path(name).rename(OLD / name)
@@ -76,8 +81,9 @@ def _put_back(old: Path, place: Path) -> None:
 
 def end_sessions() -> None:
     """They name users by numbers that may now be other people's."""
-    for session in Path(SESSIONS).glob("sess_*"):
-        session.unlink(missing_ok=True)
+    for session in Path(SESSIONS).glob("[!.]*"):
+        if not session.is_dir():
+            session.unlink(missing_ok=True)
 
 
 def clear() -> None:

@@ -8,4 +8,6 @@ mountpoint -q /srv/uploads ||
 chown site:site /srv/uploads
 chmod 755 /srv/uploads
 # As the app's user, who owns this tree and could have put a link in it.
-setpriv --reuid site --regid site --clear-groups install -d -m 700 /srv/uploads/.sessions /srv/uploads/.private
+as_app=(setpriv --reuid site --regid site --clear-groups)
+"${as_app[@]}" install -d -m 700 /srv/uploads/.sessions /srv/uploads/.private
+"${as_app[@]}" xargs --no-run-if-empty mkdir -p < /etc/tidegate/shared-folders
