@@ -4,9 +4,12 @@ import json
 import os
 import re
 import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
-from functools import partial
-from typing import TYPE_CHECKING
+from functools import partial, wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -27,6 +30,45 @@ def _node_id(_context: object, _option: object, text: str | None) -> str | None:
     return text
 
 
+def _or_what_was_kept(command: Callable[..., None]) -> Callable[..., None]:
+    """A rehearsal that failed to start has stopped, and its logs are the ones most wanted."""
+
+    @wraps(command)
+    def choose(env: str | None, local: bool, **options: Any) -> None:
+        from tidegate.config import load_project
+        from tidegate.local.node import JOURNALS
+        from tidegate.local.state import RehearsalFiles
+
+        files = RehearsalFiles(load_project(Path()).root) if local else None
+        if files and not files.pid() and (files.logs / JOURNALS).exists():
+            _show_kept(files.logs / JOURNALS, **options)
+        else:
+            command(env=env, local=local, **options)
+
+    return choose
+
+
+def _show_kept(
+    journals: Path,
+    follow: bool,
+    since: float,
+    node: str | None,
+    kinds: tuple[str, ...],
+    text: str,
+    as_json: bool,
+) -> None:
+    from tidegate.ops.logs.following import now
+    from tidegate.ops.logs.journals import kept_lines
+
+    _note("The rehearsal is not running. Only the system logs of its last run are kept.")
+    with _quiet_endings():
+        lines = kept_lines(journals, now() - int(since * 1000), node, text) if "system" in kinds else []
+        for line in lines:
+            _show(line, as_json)
+        if not lines:
+            _note("No lines. Look further back with --since.")
+
+
 @click.command()
 @click.option("--follow", "-f", is_flag=True, help="Keep printing new lines, until Ctrl-C.")
 @click.option(
@@ -43,6 +85,7 @@ def _node_id(_context: object, _option: object, text: str | None) -> str | None:
 )
 @click.option("--grep", "text", default="", metavar="TEXT", help="Only lines that hold this exact text.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
+@_or_what_was_kept
 @on_a_fleet
 def logs(
     deployment: "Deployment",
@@ -65,13 +108,19 @@ def logs(
     if node and "functions" in kinds:
         raise click.UsageError("Functions run on no node. Leave out --node or --kind functions.")
     show = partial(_show, as_json=as_json)
-    try:
+    with _quiet_endings():
         start = following.now() - int(since * 1000)
         sources = find_sources(deployment, start, node, kinds, text, _note if follow else None)
         if follow:
             following.follow(sources, show)
         elif not sum(1 for _ in map(show, following.recent(sources))):
             _note("No lines. Look further back with --since, or wait for some with --follow.")
+
+
+@contextmanager
+def _quiet_endings() -> Iterator[None]:
+    try:
+        yield
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)
     except BrokenPipeError:
