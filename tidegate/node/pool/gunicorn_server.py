@@ -3,6 +3,7 @@
 import atexit
 import fcntl
 import gc
+import inspect
 import os
 import select
 import signal
@@ -103,13 +104,22 @@ def _open_things() -> set[str]:
     return {link for link in links if not link.startswith(("/proc/", "/dev/")) and not link.endswith(".log")}
 
 
+def _refuse_asgi(app: Any, name: str) -> None:
+    if inspect.iscoroutinefunction(app) or inspect.iscoroutinefunction(app.__call__):
+        raise TypeError(
+            f"{name} is an ASGI app, and Tidegate serves WSGI. For Django, set gunicorn.app to the one in "
+            "wsgi.py. Otherwise add a2wsgi to requirements.txt, define `wsgi = a2wsgi.ASGIMiddleware(app)`, "
+            "and set gunicorn.app to that. WebSockets are not supported."
+        )
+
+
 def main() -> None:
     application = WSGIApplication()
     application.cfg.set("worker_class", Worker)
     if NO_PRELOAD not in os.environ:
         # Loaded once, the app is shared and a new worker is ready in milliseconds.
         before = _open_things()
-        application.wsgi()
+        _refuse_asgi(application.wsgi(), application.app_uri)
         if _open_things() - before or threading.active_count() > 1:
             print(
                 "The app opens a connection, file or thread as it loads, so each worker loads it.", flush=True
