@@ -65,6 +65,7 @@ class Image(Construct):
 
         role = function_role(self, log_group)
         self._allow_baking(role)
+        self.rolled_back_to = self._rollback(bundle).value_as_string
         properties = {
             "Bucket": bundle.s3_bucket_name,
             "Key": bundle.s3_object_key,
@@ -76,7 +77,7 @@ class Image(Construct):
             "SecurityGroupId": self._security_group.security_group_id,
             "InstanceProfileArn": profile.instance_profile_arn,
             "ReportBucket": self._reports.bucket_name,
-            "Instead": self._rollback(bundle).value_as_string,
+            "Instead": self.rolled_back_to,
             **({} if nodes_are_public(vpc, site.network) else {"PrivateSubnet": "true"}),
         }
         self.resource = polling_resource(self, "Bake", CustomType.IMAGE, role, log_group, **properties)

@@ -1,5 +1,6 @@
 """Tries each new launch template on one node, before the group is given it. See lambda/trial."""
 
+import json
 from functools import partial
 
 import aws_cdk as cdk
@@ -9,16 +10,29 @@ from aws_cdk import aws_iam as iam
 from aws_cdk import aws_logs as logs
 from constructs import Construct
 
+from tidegate.config import Site
 from tidegate.contract.names import TRIAL_TAG, CustomType
 from tidegate.stacks.fleet import Fleet
 from tidegate.stacks.functions import function_role, polling_resource
 from tidegate.stacks.grants import allow, allow_unscoped, ec2_arn
+from tidegate.stacks.image import Image
 from tidegate.stacks.nag import accept_wildcards
+from tidegate.stacks.release import allow_pruning
+from tidegate.stacks.state import State
 
 
 class Trial(Construct):
     def __init__(
-        self, scope: Construct, id: str, *, fleet: Fleet, table: dynamodb.ITable, log_group: logs.ILogGroup
+        self,
+        scope: Construct,
+        id: str,
+        *,
+        site: Site,
+        state: State,
+        image: Image,
+        fleet: Fleet,
+        table: dynamodb.ITable,
+        log_group: logs.ILogGroup,
     ) -> None:
         super().__init__(scope, id)
         group = fleet.group.node.default_child
@@ -26,11 +40,19 @@ class Trial(Construct):
         role = function_role(self, log_group)
         allow(role, ["dynamodb:Query"], [table.table_arn])
         self._allow_launching(role, fleet)
+        if site.release.migrate:
+            allow_pruning(role, state)
         properties = {
             "LaunchTemplateId": fleet.template.launch_template_id,
             "Version": fleet.template.version_number,
             "SubnetIds": group.vpc_zone_identifier,
             "Table": table.table_name,
+            "Database": state.database.instance_identifier,
+            "ImageId": image.image_id,
+            "RolledBackTo": image.rolled_back_to,
+            # Not in the launch template, so that changing these replaces no node.
+            "Migrate": json.dumps(site.release.migrate),
+            "CheckPaths": json.dumps(site.release.check_paths),
         }
         self.resource = polling_resource(self, "Trial", CustomType.TRIAL, role, log_group, **properties)
         self.resource.node.add_dependency(fleet.role, role)

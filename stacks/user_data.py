@@ -7,7 +7,9 @@ import aws_cdk as cdk
 
 from tidegate.config import CONFIG_NAME, Site, connections
 from tidegate.contract.errors import TidegateError
+from tidegate.contract.names import TRIAL
 from tidegate.contract.node_settings import NodeSettings
+from tidegate.contract.trial_plan import TrialPlan
 from tidegate.stacks.edge import Edge
 from tidegate.stacks.state import State
 
@@ -55,8 +57,11 @@ def user_data(site: Site, state: State, edge: Edge, table: str, log_group: str, 
         release={"database": state.database.instance_identifier},
     )
     values = asdict(settings)
-    if len(json.dumps(_at_longest(values))) > LIMIT_BYTES:
-        longest = max(values, key=lambda name: len(str(values[name])))
+    # A trial node is told the most.
+    plan = asdict(TrialPlan(site.release.migrate, site.release.check_paths)) | {TRIAL: "x" * MAX_REFERENCE}
+    most = values | {"release": settings.release | plan}
+    if len(json.dumps(_at_longest(most))) > LIMIT_BYTES:
+        longest = max(most, key=lambda name: len(str(most[name])))
         raise TidegateError(
             f"{CONFIG_NAME}: the nodes' settings pass EC2's limit of 16 KB for user data. "
             f"Shorten the longest, {longest}."

@@ -19,7 +19,7 @@ from tidegate.stacks.functions import make_log_group
 from tidegate.stacks.image import Image
 from tidegate.stacks.metrics import Metrics
 from tidegate.stacks.nag import accept
-from tidegate.stacks.release import allow_upgrading
+from tidegate.stacks.release import allow_snapshots
 from tidegate.stacks.scaling import StepScaling
 from tidegate.stacks.site_check import SiteCheck
 from tidegate.stacks.state import State
@@ -50,8 +50,17 @@ class Web(Construct):
             table=table,
             log_group=self.node_logs,
         )
-        allow_upgrading(self.fleet.role, site, state)
-        trial = Trial(self, "Trial", fleet=self.fleet, table=table, log_group=function_logs)
+        allow_snapshots(self.fleet.role, site, state)
+        trial = Trial(
+            self,
+            "Trial",
+            site=site,
+            state=state,
+            image=self.image,
+            fleet=self.fleet,
+            table=table,
+            log_group=function_logs,
+        )
         group = self.fleet.group
         expiry = BackupExpiry(
             self, "BackupExpiry", site=site, bucket=state.bucket, group=group, log_group=function_logs

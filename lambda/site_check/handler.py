@@ -3,7 +3,7 @@ import time
 import boto3
 
 from tidegate.contract.heartbeat import Heartbeat
-from tidegate.stores import heartbeats
+from tidegate.stores import heartbeats, verdicts
 
 from ..cloudformation import Event, fitted
 from .group import Group
@@ -27,7 +27,8 @@ def is_complete(event: Event, context: object) -> Event:
     properties = event["ResourceProperties"]
     reply = boto3.client("elbv2").describe_target_health(TargetGroupArn=properties["TargetGroupArn"])
     targets = [target["TargetHealth"] for target in reply["TargetHealthDescriptions"]]
-    beats = list(heartbeats.read(boto3.client("dynamodb"), properties["Table"]).values())
+    dynamodb = boto3.client("dynamodb")
+    beats = list(heartbeats.read(dynamodb, properties["Table"]).values())
     answers = any(each["State"] == "healthy" for each in targets) and any(each.site_answers for each in beats)
     is_late = time.time() >= event["Deadline"]
     if not (answers or is_late):
@@ -41,6 +42,8 @@ def is_complete(event: Event, context: object) -> Event:
         summary = f"The Auto Scaling group is {group.missing_nodes} short of fleet.min_nodes."
         raise SiteDoesNotAnswer(fitted(summary, group.last_failure()))
     summary = f"The site does not answer. {group.last_failure()}".strip()
+    # The node that migrated the database was never asked for a page.
+    beats = [beat for beat in beats if not verdicts.read(dynamodb, properties["Table"], beat.node)[0]]
     raise SiteDoesNotAnswer(fitted(summary, _why(targets, beats, group)))
 
 

@@ -1,3 +1,4 @@
+import json
 import time
 
 import boto3
@@ -6,13 +7,13 @@ from tidegate.contract.names import TRIAL_MINUTES
 from tidegate.stores import heartbeats, verdicts
 from tidegate.stores.verdicts import TrialStatus
 
-from ..cloudformation import Event, fitted, stack_status
+from ..cloudformation import MAX_BYTES, Event, fitted, stack_status
 from .nodes import Nodes
+from .plan import plan_for
+from .snapshots import prune
 
-# A node that boots at all has a verdict by then, or says that it is upgrading the database.
+# A node that boots at all has a verdict by then, or says that it is migrating the database.
 SILENT_MINUTES = 6
-# A first deploy has no fleet to protect, and nothing may stand in the way of CloudFormation's own rollback.
-NO_TRIAL = ("CREATE_IN_PROGRESS", "UPDATE_ROLLBACK_IN_PROGRESS")
 
 
 class ReleaseRefused(Exception):
@@ -23,9 +24,14 @@ def on_event(event: Event, context: object) -> Event:
     nodes = Nodes(event)
     nodes.terminate(spare_own=True)
     result = {"PhysicalResourceId": event.get("PhysicalResourceId", "trial")}
-    if event["RequestType"] == "Delete" or stack_status(event) in NO_TRIAL:
+    if event["RequestType"] == "Delete" or not (plan := plan_for(event, stack_status(event))):
         return result
-    return result | {"NodeId": nodes.start(), "StartedAt": time.time()}
+    return result | {
+        "NodeId": nodes.start(plan),
+        "StartedAt": time.time(),
+        "IsFirstDeploy": plan.is_first_deploy,
+        "Migrates": bool(plan.migrate),
+    }
 
 
 def is_complete(event: Event, context: object) -> Event:
@@ -40,6 +46,8 @@ def is_complete(event: Event, context: object) -> Event:
         raise
     if passed:
         nodes.terminate()
+        if event.get("Migrates"):
+            prune(event["ResourceProperties"]["Database"])
     return {"IsComplete": passed}
 
 
@@ -57,4 +65,10 @@ def _has_passed(event: Event, nodes: Nodes) -> bool:
         detail = detail or "Look for it in the nodes' log group."
         reason = f"no verdict in {minutes} minutes. {detail}"
     summary = f"The release failed on its first node, {node}. No visitor saw it, and the fleet is unchanged."
+    if event.get("IsFirstDeploy"):
+        summary = f"The deploy failed on the node that migrates the database, {node}."
+    # Where a command's output follows, that is what gets cut.
+    first, _, rest = reason.partition("\n")
+    if rest and len(json.dumps(first)) < MAX_BYTES // 2:
+        raise ReleaseRefused(fitted(f"{summary}\nThe node: {first}", rest))
     raise ReleaseRefused(fitted(summary, f"The node: {reason}"))

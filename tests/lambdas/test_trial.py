@@ -10,12 +10,19 @@ from moto.cloudformation.models import cloudformation_backends
 
 from tests.support.assembly import ACCOUNT, REGION, synthesized
 from tests.support.iam import Need, Role, recording
+from tidegate.contract.errors import TidegateError
 from tidegate.contract.heartbeat import Heartbeat
+from tidegate.contract.trial_plan import TrialPlan
 from tidegate.stores import heartbeats, verdicts
 from tidegate.stores.verdicts import TrialStatus
 
 handler = import_module("tidegate.lambda.trial.handler")
 SETTINGS = {"app": "wordpress", "release": {"database": "db"}}
+
+
+MIGRATE = [["python3", "manage.py", "migrate", "café"]]
+GUNICORN = 'name = "blog"\napp = "gunicorn"\n'
+MIGRATING = f'{GUNICORN}release.migrate = {json.dumps(MIGRATE)}\nrelease.check_paths = ["/shop/"]'
 
 
 class LaunchingRole(Role):
@@ -63,10 +70,12 @@ class Trials:
         template = assembly.web.id_of("WebFleetNode")
         names = {
             "AWS::StackId": self.stack,
+            "Database": "db",
             template: made["LaunchTemplate"]["LaunchTemplateId"],
             f"{template}.LatestVersionNumber": "1",
         }
         self.properties = assembly.resolve(assembly.web.only("Custom::TidegateTrial"), names)
+        self.properties |= {"RolledBackTo": "", "ImageId": "ami-new"}
         self.properties["SubnetIds"] = [
             each["SubnetId"] for each in aws.ec2.describe_subnets()["Subnets"][:2]
         ]
@@ -79,10 +88,14 @@ class Trials:
             finally:
                 assert self.role.denied(calls) == []
 
-    def send(self, kind="Update", stack_status="UPDATE_IN_PROGRESS"):
+    def send(self, kind="Update", stack_status="UPDATE_IN_PROGRESS", old=None, **changes):
         cloudformation_backends[ACCOUNT][REGION].get_stack(self.stack).status = stack_status
         event = {"RequestType": kind, "RequestId": str(uuid.uuid4()), "StackId": self.stack}
-        event["ResourceProperties"] = self.properties
+        event["ResourceProperties"] = self.properties | changes
+        if kind == "Update":
+            event["OldResourceProperties"] = self.properties | (
+                {"ImageId": "ami-old"} if old is None else old
+            )
         return event | self.call(handler.on_event, event)
 
     def is_complete(self, event, minutes_later=0):
@@ -91,6 +104,10 @@ class Trials:
 
     def say(self, event, outcome, reason=""):
         verdicts.write(self.dynamodb, self.table, event["NodeId"], outcome, reason)
+
+    def plan(self, event):
+        found = self.ec2.describe_instance_attribute(InstanceId=event["NodeId"], Attribute="userData")
+        return TrialPlan.of(json.loads(base64.b64decode(found["UserData"]["Value"]))["release"])
 
     def nodes(self):
         found = self.ec2.describe_instances()["Reservations"]
@@ -118,7 +135,8 @@ def test_a_release_waits_for_its_own_nodes_verdict_and_then_ends_the_node(trials
     event = trials.send(kind)
     found = trials.ec2.describe_instance_attribute(InstanceId=event["NodeId"], Attribute="userData")
     settings = json.loads(base64.b64decode(found["UserData"]["Value"]))
-    assert settings["release"].pop("trial") and settings == SETTINGS
+    release = settings.pop("release")
+    assert release["trial"] and release["database"] == "db" and settings == {"app": "wordpress"}
     trials.say({"NodeId": "i-of-an-earlier-release"}, TrialStatus.PASSED)
     assert not trials.is_complete(event)
     trials.say(event, TrialStatus.PASSED)
@@ -179,3 +197,79 @@ def test_a_node_that_never_reports_fails_with_its_console(trials, consoles):
     consoles[event["NodeId"]] = b"Kernel panic - not syncing"
     with pytest.raises(handler.ReleaseRefused, match="Kernel panic"):
         trials.is_complete(event, minutes_later=7)
+
+
+@pytest.fixture
+def migrating(aws, table):
+    return Trials(aws, synthesized(MIGRATING), table)
+
+
+def test_only_a_new_image_or_new_commands_are_migrated(migrating):
+    def plan(*event, **changes):
+        return migrating.plan(migrating.send(*event, **changes))
+
+    assert plan() == TrialPlan(MIGRATE, ["/shop/"], is_new_code=True)
+    assert plan(old={"Migrate": "[]"}) == TrialPlan(MIGRATE, ["/shop/"])
+    assert plan(old={"Version": "0"}) == TrialPlan([], ["/shop/"])
+    assert plan(RolledBackTo="an-earlier-image") == TrialPlan([], [])
+    assert plan("Create", "CREATE_IN_PROGRESS") == TrialPlan(MIGRATE, [], is_first_deploy=True)
+    assert "NodeId" not in migrating.send("Update", "UPDATE_ROLLBACK_IN_PROGRESS")
+
+
+def test_the_groups_nodes_are_never_told_the_commands():
+    web, plain = synthesized(MIGRATING).web, synthesized(GUNICORN).web
+    assert web.only("EC2::LaunchTemplate") == plain.only("EC2::LaunchTemplate")
+    trial = web.only("Custom::TidegateTrial")
+    assert trial["RolledBackTo"] == web.only("Custom::TidegateImage")["Instead"]
+    assert trial["ImageId"] == web.only("EC2::LaunchTemplate")["LaunchTemplateData"]["ImageId"]
+
+
+def test_commands_that_would_overflow_the_trial_nodes_user_data_are_refused_at_synth():
+    with pytest.raises(TidegateError, match=r"16 KB .* longest, release"):
+        synthesized(f'{GUNICORN}release.migrate = [["echo", "{"é" * 2500}"]]')
+
+
+def test_a_long_output_loses_its_start_and_never_the_command(migrating):
+    event = migrating.send("Create", "CREATE_IN_PROGRESS")
+    output = "".join(f"Applying shop.{number:04}{'.' * 200}\n" for number in range(30))
+    migrating.say(event, TrialStatus.FAILED, f"`manage.py migrate` failed.\n{output}KeyError: 'price'")
+    with pytest.raises(
+        handler.ReleaseRefused, match=r"(?s)deploy failed.*migrate` failed.*'price'$"
+    ) as failure:
+        migrating.is_complete(event)
+    assert len(json.dumps(str(failure.value))) <= 2000
+
+
+def test_any_app_that_migrates_may_take_its_snapshot_and_no_other_app_may(aws):
+    name = {"DBSnapshotIdentifier": "tidegate-before-upgrade-db-20270101-000000-migrate"}
+    calls = [
+        ("rds", "CreateDBSnapshot", name | {"DBInstanceIdentifier": "db"}),
+        ("rds", "DescribeDBSnapshots", name),
+    ]
+    assert Role(synthesized(MIGRATING), "NodeRole", {"Database": "db"}).denied(calls) == []
+    assert "rds:CreateDBSnapshot" not in Role(synthesized(GUNICORN), "NodeRole").actions
+
+
+def test_a_release_that_passes_deletes_only_older_migrations_snapshots(migrating):
+    rds = boto3.client("rds")
+    rds.create_db_instance(
+        DBInstanceIdentifier="db", DBInstanceClass="db.t4g.micro", Engine="mariadb", EngineVersion="11.8"
+    )
+    ours = [f"tidegate-before-upgrade-db-2027010{day}-000000-migrate" for day in range(1, 8)]
+    others = {"tidegate-before-upgrade-db-20260101-000000", "before-we-migrate"}
+    for name in (*reversed(ours), *others):
+        rds.create_db_snapshot(DBInstanceIdentifier="db", DBSnapshotIdentifier=name)
+
+    def left():
+        found = rds.describe_db_snapshots(SnapshotType="manual")["DBSnapshots"]
+        return {each["DBSnapshotIdentifier"] for each in found}
+
+    migrating.say(event := migrating.send(), TrialStatus.FAILED)
+    with pytest.raises(handler.ReleaseRefused):
+        migrating.is_complete(event)
+    assert left() == {*ours, *others}
+    migrating.say(event := migrating.send(), TrialStatus.PASSED)
+    assert migrating.is_complete(event)
+    assert left() == {*ours[2:], *others}
+    for name in others:
+        assert migrating.role.denied([("rds", "DeleteDBSnapshot", {"DBSnapshotIdentifier": name})])

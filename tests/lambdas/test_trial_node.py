@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import boto3
 import pytest
 
-from tidegate.node import home_page, nginx, paths
+from tidegate.node import app_log, home_page, nginx, paths
 from tidegate.node.agent import trial
 from tidegate.node.aws import Aws
 from tidegate.node.home_page import Reply
@@ -39,10 +39,12 @@ def judge(table, tmp_path, monkeypatch):
     monkeypatch.setattr(paths, "has_uploads", lambda: True)
     monkeypatch.setattr(nginx, "is_healthy", lambda: True)
     # The rehearsal's tests have a journal.
-    monkeypatch.setattr(home_page, "_log", lambda *_: [])
+    monkeypatch.setattr(app_log, "read", lambda *_: [])
     monkeypatch.setattr(home_page, "fetch_alone", home_page.fetch)
     monkeypatch.setattr(trial, "MAX_BROKEN_PAGES", 1)
-    settings = SimpleNamespace(app="php", url="https://blog.example", fleet_table=table)
+    monkeypatch.setattr(trial, "PAUSE_SECONDS", 0)
+    monkeypatch.setattr(trial, "_app_crashes", lambda: 0)
+    settings = SimpleNamespace(app="php", url="https://blog.example", fleet_table=table, release={})
     dynamodb = boto3.client("dynamodb")
 
     def judge(home, others=None, serving=200, prepare=lambda: None):

@@ -22,6 +22,7 @@ from tidegate.config.mail import Mail
 from tidegate.config.network import Network
 from tidegate.config.redirects import Redirects, refuse_loops
 from tidegate.config.regions import DEFAULT_SIZES, GLOBAL_REGION, WITHOUT_SES, Region
+from tidegate.config.release import Release
 from tidegate.config.variables import SecretSource, Value, VariableName
 from tidegate.config.waf import Waf
 from tidegate.config.wordpress import WordPress
@@ -69,6 +70,7 @@ class Site(Section):
     budget: Budget | None = None
     logs: Logs = Logs()
     image: Image = Image()
+    release: Release = Release()
     wordpress: WordPress = WordPress()
     gunicorn: Gunicorn = Gunicorn()
     mail: Mail = Mail()

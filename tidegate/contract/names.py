@@ -41,6 +41,8 @@ RESERVED_VARIABLES = {
 
 # The nodes' role may make no snapshot by another name, and delete none.
 SNAPSHOT_PREFIX = "tidegate-before-upgrade-"
+# How those end that `release.migrate` alone called for. The trial's function deletes the older ones.
+MIGRATION_SUFFIX = "-migrate"
 
 # Their values are a stack's ID. The bake and the trial may touch only what has their tag.
 STACK_TAG, TRIAL_TAG = "tidegate:stack", "tidegate:trial"
@@ -52,7 +54,7 @@ HAS_SERVED = {"Key": "tidegate:has-served", "Value": "true"}
 ROLLBACK_PARAMETER = "RolledBackFrom"
 # The key of NodeSettings.release that only a trial node has.
 TRIAL = "trial"
-# CloudFormation gives a custom resource an hour. A trial may include a database upgrade and its snapshot.
+# CloudFormation gives a custom resource an hour. A trial may include migrations and their snapshot.
 BAKE_MINUTES, TRIAL_MINUTES, RESIZE_MINUTES = 55, 50, 50
 # With the last poll and its report, a failed first deploy is known within ten.
 SITE_CHECK_MINUTES = 9

@@ -60,8 +60,8 @@ class NodeSettings:
     # The config's keys of the same names.
     redirects: dict[str, str]
     login_attempts: int
-    # What the first node of a release needs.
-    release: dict[str, str]
+    # What the first node of a release needs. A trial node also has a TrialPlan here.
+    release: dict[str, Any]
 
     @classmethod
     def from_json(cls, text: str) -> Self:

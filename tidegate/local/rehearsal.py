@@ -67,6 +67,7 @@ class Rehearsal:
         table, bucket = self._outputs[Output.JOB_TABLE], self._outputs[Output.BUCKET]
         self._cleanup.enter_context(persisted(self._cloud, table, bucket, self._data))
         self._start_servers(services_root.result())
+        self._migrate()
         self._progress("Booting the nodes")
         self._wait_until_the_site_answers()
         self._background.submit(self._layers.drop_unused)
@@ -145,6 +146,13 @@ class Rehearsal:
         self._cleanup.enter_context(updates_sent_to(self._releases.receive))
         rules = self._project.environments[self._options.env].fleet
         self._alarms = Alarms(self._cloud, group, self._fleet, rules, self._options.cores)
+
+    def _migrate(self) -> None:
+        for step, _ in enumerate(self._releases.migrate_first()):
+            if not step:
+                self._progress("Migrating the database")
+            self._fleet.reconcile(has_group=False)
+            time.sleep(0.2)
 
     def _wait_until_the_site_answers(self) -> None:
         deadline = time.monotonic() + BOOT_SECONDS

@@ -6,14 +6,16 @@ The bake's and the trial's handlers are the real ones. Only the replacing of nod
 import logging
 import tempfile
 import time
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import TypeVar
 
 from tidegate.config import CONFIG_NAME, Project, Site, load_project
 from tidegate.contract.errors import TidegateError
 from tidegate.local.cloud.cloud import IMAGE, TRIAL, Cloud
 from tidegate.local.cloud.moto_adapter import StackUpdate
+from tidegate.local.cloud.provider import Request
 from tidegate.local.fleet import Fleet
 from tidegate.local.layers import Layers, Root
 from tidegate.project.bundle import write_bundle
@@ -24,6 +26,15 @@ JOIN_SECONDS = 180
 
 # Work that is taken a step further in each of the supervisor's rounds, so that scaling goes on.
 Steps = Iterator[None]
+T = TypeVar("T")
+
+
+def _in_background(work: Callable[[], T]) -> Generator[None, None, T]:
+    with ThreadPoolExecutor(1) as background:
+        future = background.submit(work)
+        while not future.done():
+            yield
+    return future.result()
 
 
 class Releases:
@@ -32,8 +43,14 @@ class Releases:
         self._cloud, self._fleet, self._layers = cloud, fleet, layers
         self._current = cloud.first_image
         self._roots = {self._current: fleet.image}
+        self._site, self._trial = project.environments[env], cloud.first_trial_properties
         # The first is under way.
         self.updates: list[Steps] = []
+
+    def migrate_first(self) -> Steps:
+        """A first deploy's trial, which has a node only if there are migrations."""
+        if "NodeId" in (request := self._cloud.first_trial()).event:
+            yield from self._try(request, self._fleet.image)
 
     def receive(self, update: StackUpdate) -> None:
         self.updates.append(self._carry_out(update))
@@ -49,12 +66,26 @@ class Releases:
         old = new = self._current
         try:
             # The rollback's is the only parameter that an update sets.
-            new = yield from self._take_image(update, "".join(update.parameters.values()))
-            if new != old:
+            earlier, site, trial = "".join(update.parameters.values()), self._site, self._trial
+            update.add_event(IMAGE, "UPDATE_IN_PROGRESS")
+            if earlier:
+                new = self._cloud.update_image(self._current, None, Instead=earlier)
+            else:
+                project = load_project(self._project.root)
+                if (site := project.environments[project.choose(self._env)]) != self._site:
+                    trial = yield from _in_background(lambda: self._take_config(project))
+                new = yield from _in_background(lambda: self._bake(site, project.site_dir))
+            if new != old or trial != self._trial:
                 update.add_event(TRIAL, "UPDATE_IN_PROGRESS")
-                yield from self._try(self._roots[new])
+                before, after = (
+                    self._trial | {"ImageId": old},
+                    trial | {"ImageId": new, "RolledBackTo": earlier},
+                )
+                yield from self._try(self._cloud.start_trial(before, after), self._roots[new])
+            if new != old:
                 update.add_event("AWS::AutoScaling::AutoScalingGroup", "UPDATE_IN_PROGRESS")
                 yield from self._replace_nodes(self._roots[new])
+            self._site, self._trial = site, trial
             self._current, unused, status = new, old, "UPDATE_COMPLETE"
         except Exception as error:
             log.exception("the update failed")
@@ -68,23 +99,15 @@ class Releases:
         finally:
             update.set_status(status)
 
-    def _take_image(self, update: StackUpdate, earlier: str) -> Generator[None, None, str]:
-        if earlier:
-            update.add_event(IMAGE, "UPDATE_IN_PROGRESS")
-            return self._cloud.update_image(self._current, None, Instead=earlier)
-        project = load_project(self._project.root)
-        site, running = project.environments[project.choose(self._env)], self._project.environments[self._env]
-        if changed := [key for key, value in site if key != "image" and value != getattr(running, key)]:
+    def _take_config(self, project: Project) -> dict[str, str]:
+        if (trial := self._cloud.trial_properties(project)) is None:
+            site = project.environments[self._env]
+            changed = [key for key, value in site if value != getattr(self._site, key)]
             raise TidegateError(
-                f"{CONFIG_NAME} has changed ({', '.join(changed)}), and a running rehearsal takes only "
-                "changes to site/ and [image]. Run `tidegate down`, then `tidegate up`. The data is kept."
+                f"{CONFIG_NAME} has changed ({', '.join(changed)}), and a running rehearsal takes only a "
+                "new image and [release]. Run `tidegate down`, then `tidegate up`. The data is kept."
             )
-        update.add_event(IMAGE, "UPDATE_IN_PROGRESS")
-        with ThreadPoolExecutor(1) as background:
-            baking = background.submit(self._bake, site, project.site_dir)
-            while not baking.done():
-                yield
-        return baking.result()
+        return trial
 
     def _bake(self, site: Site, site_dir: Path) -> str:
         with tempfile.TemporaryDirectory() as folder:
@@ -97,8 +120,7 @@ class Releases:
             self._roots[name] = baked[0]
         return name
 
-    def _try(self, image: Root) -> Steps:
-        request = self._cloud.start_trial()
+    def _try(self, request: Request, image: Root) -> Steps:
         node = request.event["NodeId"]
         with self._fleet.outsider(node, image, trial_settings=self._cloud.settings_of(node)["release"]):
             while not request.is_complete():

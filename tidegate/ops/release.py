@@ -15,7 +15,7 @@ from tidegate.project.environ import cdk_environment
 POLL_SECONDS, LOCAL_POLL_SECONDS = 2, 0.25
 DOING = {
     CustomType.IMAGE: "Taking up the last image",
-    CustomType.TRIAL: "Trying the home page on a first node",
+    CustomType.TRIAL: "Trying it on a first node",
     "AWS::AutoScaling::AutoScalingGroup": "Replacing the nodes and the warm pool",
 }
 

@@ -17,10 +17,10 @@ from tidegate.node.agent.cache_link import CacheLink
 from tidegate.node.agent.main import Agent
 from tidegate.node.aws import Aws
 from tidegate.node.boot import lifecycle
+from tidegate.node.database import snapshots
 from tidegate.node.jobs.intake import Intake
 from tidegate.node.jobs.slots import Slots
 from tidegate.node.jobs.sweeper import Sweeper
-from tidegate.node.wordpress import snapshots
 from tidegate.stores.purges import Purges
 
 settings, node = metadata.settings(), metadata.read("meta-data/instance-id")

@@ -10,8 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from tidegate.config import Project
+from tidegate.contract.names import CustomType
 from tidegate.project.bundle import CLUTTER, PACKAGE
 from tidegate.project.synth import synth
+
+# moto enforces no policy, and CDK's metadata does nothing.
+UPDATABLE = (CustomType.IMAGE, CustomType.TRIAL, "AWS::IAM::Policy", "AWS::CDK::Metadata")
 
 
 class Assembly:
@@ -31,6 +35,21 @@ class Assembly:
     def template(self, part: str) -> dict[str, Any]:
         name = self._project.stack_name(self._env, part)
         return dict(json.loads((self.folder / f"{name}.template.json").read_bytes()))
+
+    def infrastructure(self) -> dict[tuple[str, str], Any]:
+        """Every resource that a running rehearsal cannot update."""
+        return {
+            (path.name, name): resource.get("Properties")
+            for path in self.folder.glob("*.template.json")
+            for name, resource in json.loads(path.read_bytes())["Resources"].items()
+            if resource["Type"] not in UPDATABLE
+        }
+
+    def trial_properties(self) -> dict[str, str]:
+        """Those that refer to nothing, which come from [release]."""
+        resources = self.template("web")["Resources"].values()
+        (trial,) = (each["Properties"] for each in resources if each["Type"] == CustomType.TRIAL)
+        return {key: value for key, value in trial.items() if isinstance(value, str)}
 
     def _inputs(self) -> str:
         root = self._project.root

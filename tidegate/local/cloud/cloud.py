@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -115,8 +116,27 @@ class Cloud:
     def delete_image(self, name: str) -> None:
         Request(self._functions, self._deferred[IMAGE], "Delete", PhysicalResourceId=name).is_complete()
 
-    def start_trial(self) -> Request:
-        return Request(self._functions, self._deferred[TRIAL], "Update")
+    def first_trial(self) -> Request:
+        return Request(self._functions, self._deferred[TRIAL])
+
+    def start_trial(self, old: dict[str, str], new: dict[str, str]) -> Request:
+        """Takes the properties in which each release differs from the first deploy."""
+        first = self._deferred[TRIAL]
+        spec = replace(first, properties=first.properties | new)
+        return Request(self._functions, spec, "Update", OldResourceProperties=first.properties | old)
+
+    @property
+    def first_trial_properties(self) -> dict[str, str]:
+        return self._assembly.trial_properties()
+
+    def trial_properties(self, changed: Project) -> dict[str, str] | None:
+        """None if its templates differ from the deployed ones in more than the image and the trial."""
+        with tempfile.TemporaryDirectory() as folder:
+            assembly = Assembly(changed, self._env, Path(folder))
+            assembly.refresh(lambda _: None)
+            if assembly.infrastructure() != self._assembly.infrastructure():
+                return None
+            return assembly.trial_properties()
 
     def settings_of(self, instance: str) -> Any:
         found = self.client("ec2").describe_instance_attribute(InstanceId=instance, Attribute="userData")

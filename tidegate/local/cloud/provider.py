@@ -55,7 +55,7 @@ Maker = Callable[[Account, ResourceSpec], Created]
 class Request:
     """Plays CDK's provider framework: a custom resource's `on_event`, then `is_complete` until it is."""
 
-    def __init__(self, functions: Functions, spec: ResourceSpec, kind: str = "Create", **more: str) -> None:
+    def __init__(self, functions: Functions, spec: ResourceSpec, kind: str = "Create", **more: Any) -> None:
         self._functions = functions
         self._handlers = functions.variables(spec.properties["ServiceToken"])
         self.event: dict[str, Any] = more | {

@@ -19,10 +19,10 @@ from tidegate.node.agent.reporter import Reporter
 from tidegate.node.agent.spot_notice import NOTICE_POLL_SECONDS, follow_notice
 from tidegate.node.aws import Aws
 from tidegate.node.boot.prepare_database import DatabasePreparer
+from tidegate.node.migrations import Migrations
 from tidegate.node.periodic import Periodic
 from tidegate.node.pool.connections import COUNT_SECONDS, Connections
 from tidegate.node.pool.loop import PoolLoop
-from tidegate.node.wordpress.upgrade import Upgrade
 from tidegate.stores import heartbeats
 
 LOG_SECONDS = 5
@@ -44,7 +44,7 @@ class Agent:
         self._cache = CacheLink(self._settings, self._aws)
         self._beating = Periodic("heartbeat", HEARTBEAT_SECONDS, self._beat)
         self._preparing = Periodic("database", 10, self._preparer.prepare)
-        self._upgrade = Upgrade(self._settings, self._aws)
+        self._migrations = Migrations(self._settings, self._aws)
         self._upgrading = Periodic("upgrade", 10, self._upgrade_database)
         self._trying = Periodic("site", 1, self._try_home_page)
 
@@ -92,7 +92,7 @@ class Agent:
 
     def _upgrade_database(self) -> None:
         if self._preparer.prepared:
-            self._upgrade.run_if_due()
+            self._migrations.run_if_due()
 
     def _size_pool(self) -> None:
         self._pool.step()

@@ -1,4 +1,4 @@
-"""The RDS snapshot before a database upgrade."""
+"""The RDS snapshot before a migration."""
 
 import time
 from typing import Any
@@ -10,15 +10,15 @@ WAIT_MINUTES = 20
 POLL_SECONDS = 10
 
 
-def take(rds: Any, database: str) -> str:
+def take(rds: Any, database: str, suffix: str = "") -> str:
     """Returns its name once it is available. RDS does not say which earlier moment would be safe."""
-    name = f"{SNAPSHOT_PREFIX}{database}-{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}"
+    name = f"{SNAPSHOT_PREFIX}{database}-{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}{suffix}"
     for _ in polling(POLL_SECONDS, WAIT_MINUTES * 60):
         if (status := _status(rds, database, name)) == "available":
             return name
         if status == "failed":
             break
-    raise RuntimeError(f"the database was not upgraded, because the snapshot {name} is {status}.")
+    raise RuntimeError(f"the database was not migrated, because the snapshot {name} is {status}.")
 
 
 def _status(rds: Any, database: str, name: str) -> str:

@@ -3,7 +3,7 @@ import pytest
 from botocore.stub import ANY, Stubber
 
 from tidegate.contract.names import SNAPSHOT_PREFIX
-from tidegate.node.wordpress import snapshots
+from tidegate.node.database import snapshots
 
 MISSING = ("describe_db_snapshots", "DBSnapshotNotFound")
 
