@@ -13,7 +13,7 @@ from tests.support.assembly import ACCOUNT, REGION
 from tests.support.iam import Role, recording
 from tests.support.scripted_aws import Script
 from tidegate.contract.heartbeat import Heartbeat
-from tidegate.stores import heartbeats
+from tidegate.stores import heartbeats, verdicts
 
 handler = import_module("tidegate.lambda.site_check.handler")
 cloudformation = import_module("tidegate.lambda.cloudformation")
@@ -140,3 +140,9 @@ def test_a_reason_always_fits_cloudformations_response_and_keeps_the_end(text, t
     found = cloudformation.fitted("It failed.", text * times + "the cause")
     assert len(json.dumps(found)) <= cloudformation.MAX_BYTES
     assert found.startswith("It failed.") and found.endswith("the cause")
+
+
+def test_the_node_that_migrated_is_not_taken_for_one_of_the_groups(check):
+    check.beat("i-migrated")
+    verdicts.write(boto3.client("dynamodb"), check.table, "i-migrated", verdicts.TrialStatus.PASSED)
+    assert "No node was launched" in check.failure()

@@ -44,10 +44,11 @@ def judge(table, tmp_path, monkeypatch):
     monkeypatch.setattr(trial, "MAX_BROKEN_PAGES", 1)
     monkeypatch.setattr(trial, "PAUSE_SECONDS", 0)
     monkeypatch.setattr(trial, "_app_crashes", lambda: 0)
-    settings = SimpleNamespace(app="php", url="https://blog.example", fleet_table=table, release={})
+    settings = SimpleNamespace(app="php", url="https://blog.example", fleet_table=table)
     dynamodb = boto3.client("dynamodb")
 
-    def judge(home, others=None, serving=200, prepare=lambda: None):
+    def judge(home, others=None, serving=200, prepare=lambda: None, **plan):
+        settings.release = plan
         pages.update({"/": home} | (others or {}))
         trial.note_serving(dynamodb, table, Reply(serving, is_blank=False))
         trial.Trial(settings, Aws("us-east-1"), "i-1", prepare).run()
@@ -88,3 +89,31 @@ def test_a_database_that_stays_away_fails_the_trial(judge, monkeypatch):
 
     monkeypatch.setattr(trial, "RETRY_SECONDS", 0)
     assert judge(PAGE, prepare=prepare) == "failed cannot reach the database"
+
+
+def test_each_check_path_must_render(judge):
+    def verdict(reply):
+        others = {"/caf%C3%A9/?a=b%20c": reply, "/shop/": PAGE, "/gone/": (404, {}, "No")}
+        return judge(PAGE, others, check_paths=["/shop/", "/café/?a=b c#top"])
+
+    assert verdict(PAGE) == verdict(redirect("/shop/")) == verdict((401, {}, "")) == "passed"
+    assert verdict(ERROR) == "failed /café/?a=b c#top answers 500."
+    assert "answers 404. Mend it, or remove it from release.check_paths" in verdict(redirect("/gone/"))
+
+
+def test_an_app_that_keeps_crashing_fails_without_the_whole_wait(judge, monkeypatch):
+    crashes = iter(range(trial.MAX_CRASHES + 1))
+    monkeypatch.setattr(trial, "_app_crashes", lambda: next(crashes))
+    monkeypatch.setattr(trial, "polling", lambda _, seconds: range(seconds))
+    monkeypatch.setattr(nginx, "is_healthy", lambda: False)
+    assert judge((502, {}, "")) == "failed the home page answers 502."
+
+
+def test_a_restarted_agent_does_not_migrate_again(judge, monkeypatch, tmp_path):
+    runs = []
+    monkeypatch.setattr(trial, "MIGRATING", tmp_path / "migrating")
+    monkeypatch.setattr(trial.Migrations, "run", lambda _, deadline: runs.append(deadline))
+    plan = {"migrate": [["true"]], "is_first_deploy": True}
+    assert judge(ERROR, **plan) == "passed"
+    assert "were not run again" in judge(ERROR, **plan)
+    assert len(runs) == 1

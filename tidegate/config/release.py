@@ -1,5 +1,6 @@
 """The [release] section."""
 
+import re
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator
@@ -9,7 +10,8 @@ from tidegate.config.jobs import Argument
 
 
 def _is_a_command(value: Any) -> Any:
-    if not (isinstance(value, list | tuple) and value and value[0] != ""):
+    # A program's name with a space in it is a whole command line, which no shell is there to split.
+    if not (isinstance(value, list | tuple) and value and re.fullmatch(r"\S+", str(value[0]))):
         raise ValueError(
             f"{value!r} is not a command. Write each as a list of a program and its arguments, "
             'as in [["python3", "manage.py", "migrate"]].'

@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 import requests
 
@@ -53,3 +55,40 @@ def test_older_code_lets_editors_in_and_never_downgrades_a_newer_database(site):
         assert db_version(site) == current + 1
     finally:
         sql(site, set_version(current))
+
+
+@pytest.fixture
+def refusal(site):
+    """Releases new code whose home page is broken, so that the fleet stays as it is in any case."""
+    broken = site.root / "site/mu-plugins/broken.php"
+    broken.write_text("<?php add_action('init', fn() => throw new DomainException('The shop is shut'));")
+    yield lambda: site.cli("release", check=False).stderr
+    broken.unlink()
+
+
+def test_a_release_of_an_older_wordpress_is_refused(site, refusal):
+    current = db_version(site)
+    sql(site, set_version(current + 1))
+    try:
+        said = refusal()
+    finally:
+        sql(site, set_version(current))
+    assert f"version {current}) is older than the database's (version {current + 1})" in said
+    assert "tidegate rollback" in said
+
+
+def test_a_release_that_lacks_active_code_is_refused_and_the_way_out_works(site, refusal):
+    theme = site.wordpress("echo get_stylesheet();")
+    plugins = site.wordpress("echo var_export(get_option('active_plugins'), true);")
+    (child := site.root / "site/themes" / theme).mkdir(parents=True)
+    (child / "style.css").write_text("/*\nTheme Name: Child\nTemplate: lost-parent\n*/")
+    site.wordpress("update_option('active_plugins', ['akismet/akismet.php', 'old-host/café.php']);")
+    try:
+        said = refusal()
+        assert "active: old-host/café.php. " in said and "its parent: lost-parent. " in said
+        shutil.rmtree(child)
+        site.log_in().get(f"{site.url}/wp-admin/plugins.php")
+        assert "Its log says: PHP Fatal error:  Uncaught DomainException: The shop is shut in" in refusal()
+    finally:
+        shutil.rmtree(child, ignore_errors=True)
+        site.wordpress(f"update_option('active_plugins', {plugins});")
