@@ -37,6 +37,7 @@ def judge(table, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(paths, "ORIGIN_SOCKET", "app.sock")
     monkeypatch.setattr(paths, "has_uploads", lambda: True)
+    monkeypatch.setattr(paths, "UPLOADS_MOUNTED", tmp_path)
     monkeypatch.setattr(nginx, "is_healthy", lambda: True)
     # The rehearsal's tests have a journal.
     monkeypatch.setattr(app_log, "read", lambda *_: [])

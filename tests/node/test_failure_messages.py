@@ -21,11 +21,12 @@ from tidegate.node.secret_values import SecretValues
 
 @pytest.fixture(autouse=True)
 def set_secrets(tmp_path, monkeypatch):
-    for name in ("APP_SETTINGS", "APP_SECRETS"):
+    for name in ("APP_SETTINGS", "APP_SECRETS", "NODE_PASSWORD"):
         monkeypatch.setattr(paths, name, tmp_path / name)
     app = {"secret_key": "the-salt", "database": {"host": "db.example", "password": "hunter22"}}
     paths.APP_SETTINGS.write_text(json.dumps(app))
     paths.APP_SECRETS.write_text("{}")
+    paths.NODE_PASSWORD.write_text("0a1b2c3d")
     return lambda **secrets: paths.APP_SECRETS.write_text(json.dumps(secrets))
 
 
@@ -36,10 +37,11 @@ def run(tmp_path):
 
 
 def test_a_command_fails_with_its_last_lines_and_no_secret(run):
-    script = r"seq 100; printf '\377\n'; echo hunter22 the-salt $APP_KEY amqp://u:pw@db.example >&2; exit 3"
+    secrets = "hunter22 0a1b2c3d the-salt $APP_KEY amqp://u:pw@db.example"
+    script = rf"seq 100; printf '\377\n'; echo {secrets} >&2; exit 3"
     fault, output = run("sh", "-c", script)
     assert fault == "failed with exit status 3."
-    assert output.endswith("100\n\ufffd\n[hidden] [hidden] [hidden] amqp://u:[hidden]@db.example")
+    assert output.endswith("100\n\ufffd\n[hidden] [hidden] [hidden] [hidden] amqp://u:[hidden]@db.example")
     assert len(output.splitlines()) == 30
 
 

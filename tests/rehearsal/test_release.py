@@ -27,7 +27,9 @@ NEEDS_MIGRATING = "<?php is_file(getenv('UPLOADS_DIR') . '/migrated') || http_re
 
 def configure(root, *migrations, more=""):
     commands = json.dumps([["php", "migrate.php", name] for name in migrations])
-    (root / "tidegate.toml").write_text(f'name = "trial"\napp = "php"\nrelease.migrate = {commands}\n{more}')
+    (root / "tidegate.toml").write_text(
+        f'name = "trial"\napp = "php"\nrelease.migrate = {commands}\n{more}\n'
+    )
 
 
 def take_migrated(root):

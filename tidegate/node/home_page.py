@@ -28,7 +28,8 @@ class Reply(NamedTuple):
 
 
 def require_uploads() -> None:
-    if not paths.has_uploads():
+    # The file comes only once the app may write to them.
+    if not (paths.has_uploads() and paths.UPLOADS_MOUNTED.exists()):
         raise RuntimeError(f"the shared uploads are not mounted. {app_log.excerpt('uploads')}")
 
 

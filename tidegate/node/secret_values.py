@@ -21,6 +21,7 @@ class SecretValues:
         named = [*environment.items(), *settings.items(), *settings["database"].items()]
         values = [value for name, value in named if SECRET_NAME.search(name)]
         values += json.loads(paths.APP_SECRETS.read_text()).values()
+        values.append(paths.NODE_PASSWORD.read_text())
         forms = {form for value in values for part in _parts(value) for form in _forms(part)}
         self._values = sorted((form for form in forms if len(form) >= MIN_CHARACTERS), key=len, reverse=True)
 
