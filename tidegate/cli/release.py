@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 def release(deployment: "Deployment", security_updates: bool) -> None:
     """Bake site/ into an image, try it on one node, and replace the nodes, new before old.
 
-    If that node cannot render the home page, the fleet stays as it is and this fails with the reason.
+    That node runs release.migrate, and renders the home page and release.check_paths. If it cannot,
+    the fleet stays as it is and this fails with the reason.
 
     \b
     Example:

@@ -48,12 +48,13 @@ class Fleet:
         self._stopping_until: dict[str, float] = {}
         self.wanted: dict[str, Any] = {}
 
-    def reconcile(self) -> None:
+    def reconcile(self, has_group: bool = True) -> None:
+        """On AWS, the group is created only after a first deploy's trial."""
         reply = self._cloud.client("autoscaling").describe_auto_scaling_groups(
             AutoScalingGroupNames=[self._group]
         )
         (group,) = reply["AutoScalingGroups"]
-        self.wanted = {instance["InstanceId"]: instance for instance in group["Instances"]}
+        self.wanted = {instance["InstanceId"]: instance for instance in group["Instances"] if has_group}
         for node in list(self.nodes.values()):
             if outsider := self._outsiders.get(node.id):
                 if not outsider.trial_settings:
