@@ -31,6 +31,7 @@ def init(folder: Path, app: str, name: str | None, region: str | None) -> None:
     """
     from importlib.metadata import distribution
 
+    from tidegate.project.lock.versions import debian_notices
     from tidegate.project.scaffold.origin import requirement
     from tidegate.project.scaffold.project import describe_site, write_project
     from tidegate.project.scaffold.region import choose_region
@@ -53,6 +54,10 @@ def init(folder: Path, app: str, name: str | None, region: str | None) -> None:
             err=True,
         )
     enter = "" if folder == Path() else f"cd {shlex.quote(str(folder))}, then "
+    if site.app == "wordpress":
+        for notice in debian_notices(folder / "site"):
+            click.echo(f"\n{notice}")
+        enter += "`tidegate update`, then "
     # By its whole path, since sudo has a PATH of its own.
     rehearse = shlex.join(["sudo", str(Path(sysconfig.get_path("scripts")) / "tidegate"), "up"])
     click.echo(f"\nNext: {enter}`tidegate check`, or `{rehearse}` to run it here.")

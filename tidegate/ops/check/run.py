@@ -17,6 +17,7 @@ from tidegate.ops.check.cost import compare_cost
 from tidegate.ops.check.diff import compare
 from tidegate.ops.check.git_ref import Checkout, check_out
 from tidegate.ops.check.report import Report
+from tidegate.ops.check.requirements import requirement_findings
 from tidegate.ops.check.warnings import warnings
 from tidegate.project.assembly import Json, Stack, read_stacks
 from tidegate.project.synth import synth
@@ -41,6 +42,12 @@ def check_project(
         names = list(dict.fromkeys([*project.environments, *checkout.environments]))
         if env is not None:
             names = [env if env in names else project.choose(env)]
+        # This fills the cache, so no synth has to download, and the old one finds all that is still pinned.
+        findings = {
+            name: requirement_findings(site, project.site_dir)
+            for name, site in project.environments.items()
+            if name in names
+        }
         progress(f"Synthesizing {', '.join(names)}" + (f", now and at {ref}" if ref else ""))
         with ThreadPoolExecutor(MAX_PARALLEL_SYNTHS) as pool:
             new = {
@@ -60,6 +67,9 @@ def check_project(
         for report in reports:
             if site := project.environments.get(report.name):
                 report.warnings += warnings(site, project.site_dir)
+            for text, is_problem in findings.get(report.name, []):
+                if text not in report.problems:
+                    (report.problems if is_problem else report.warnings).append(text)
             if report.changes is not None:
                 _price(report, checkout, old.get(report.name), project, new.get(report.name), prices)
         return reports
@@ -69,7 +79,7 @@ def _stacks(
     root: Path, env: str, scratch: Path, nag: bool = False, library: Path | None = None
 ) -> list[Stack]:
     outdir = Path(tempfile.mkdtemp(dir=scratch))
-    synth(root, env, outdir, nag, library)
+    synth(root, env, outdir, nag, library, download=False)
     return read_stacks(outdir)
 
 

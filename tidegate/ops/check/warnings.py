@@ -5,6 +5,7 @@ from pathlib import Path
 
 from tidegate.config import Site
 from tidegate.config.regions import WITHOUT_SES
+from tidegate.project.lock.versions import debian_notices
 
 # What becomes of those that a WordPress site has brought from its old host.
 DROP_INS = {
@@ -22,6 +23,7 @@ def warnings(site: Site, site_dir: Path) -> Iterator[str]:
         )
     if site.app == "wordpress":
         yield from _unused_drop_ins(site_dir)
+        yield from debian_notices(site_dir)
     if site.region in WITHOUT_SES and site.is_production and not site.mail.smtp:
         yield f"{site.region} has no SES, so no mail can be sent. Add [mail.smtp]."
 

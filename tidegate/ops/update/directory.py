@@ -36,7 +36,6 @@ class Offer(NamedTuple):
 
 class Pack(BaseModel):
     language: str
-    version: str
     updated: str
     package: str
 

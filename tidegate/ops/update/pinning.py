@@ -44,7 +44,7 @@ class Pinner:
             return package.model_copy(update={"translation": ()})
         subjects: list[Package | Extension] = [package]
         if package.kind == "core":
-            subjects += [each for each in contents(package) if not each.name.endswith(".php")]
+            subjects += [each for each in contents(package) if each.name != each.main_file]
         translations = []
         for subject in subjects:
             packs = self.directory.packs(subject.kind, subject.name, subject.version)
@@ -52,7 +52,7 @@ class Pinner:
                 if pack.language in languages:
                     path = self._download(pack.package, f"the {pack.language} pack of {subject.name}")
                     _check_zip(pack.package, path, "")
-                    details = pack.model_dump(exclude={"package"})
+                    details = pack.model_dump(exclude={"package"}) | {"version": subject.version}
                     translations.append(
                         _entry(
                             Translation, pack.package, path, kind=subject.kind, name=subject.name, **details

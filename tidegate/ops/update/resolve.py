@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import TypeVar
 
 from tidegate.config import CONFIG_NAME, Project, Site
@@ -64,29 +65,34 @@ class Resolver:
         return Lock(format=FORMAT, languages=tuple(self._languages), package=(*cores, *rest))
 
     def _package(self, want: Want) -> Package:
-        old = self._old.get(want)
+        new = self._choose(want, self._old.get(want))
+        for old in self._old.values():
+            is_same = (old.kind, old.name, old.version) == (new.kind, new.name, new.version)
+            if is_same and old.sha256 != new.sha256 and not self._accept_changed:
+                raise cache.wrong_sum(old, new.sha256)
+        return self._pinner.with_translations(new, self._languages)
+
+    def _choose(self, want: Want, old: Package | None) -> Package:
+        directory = self._pinner.directory
         try:
-            offer = self._pinner.directory.offer(want)
+            new = self._pinner.pin(want, directory.offer(want))
         except Unavailable as error:
             if not old:
                 raise Unavailable(f"{CONFIG_NAME}: {_key(want)}: {error} {_way_out(want)}") from None
             # One closed plugin must not hold up the others' security updates.
             self.warnings.append(f"{error} It stays at {old.version}, and gets no fixes. Replace it.")
             return old
-        new = self._pinner.pin(want, offer)
-        if old and want.kind == "core" and numbers(new.version) < numbers(old.version):
-            self.warnings.append(
-                f"{new} is offered, which is older than the lock's. It stays at {old.version}."
-            )
-            new = old
-        elif old and old.version != new.version and (need := self._unmet_need(new)):
+        if not old or old.version == new.version:
+            return new
+        if want.kind == "core" and numbers(new.version) < numbers(old.version):
+            self.warnings.append(f"The newest on offer is {new}. It stays at {old.version}.")
+            return old
+        if need := self._unmet_need(new):
             self.warnings.append(f"{new} {need}. It stays at {old.version}.")
-            new = old
-        for other in self._old.values():
-            is_same = (other.kind, other.name, other.version) == (new.kind, new.name, new.version)
-            if is_same and other.sha256 != new.sha256 and not self._accept_changed:
-                raise cache.wrong_sum(other, new.sha256)
-        return self._pinner.with_translations(new, self._languages)
+            with suppress(Unavailable):  # Its file may have changed since.
+                return self._pinner.pin(want, directory.offer(want._replace(version=old.version)))
+            return old
+        return new
 
     def _unmet_need(self, package: Package) -> str | None:
         site_dir = self._project.site_dir

@@ -51,7 +51,8 @@ def fetch(pinned: Download) -> Path:
     path = cached(pinned.sha256) or download(pinned.url)
     if not path:
         raise TidegateError(
-            f"{LOCK_NAME}: {pinned} is no longer at {web.shown(pinned.url)}. Run `tidegate update`."
+            f"{LOCK_NAME}: {pinned} is no longer at {web.shown(pinned.url)}. Run `tidegate update`. "
+            "If it is closed, remove it from the config, or keep a copy in site/ instead."
         )
     if path.name != pinned.sha256:
         raise wrong_sum(pinned, path.name)

@@ -1,9 +1,13 @@
 """The versions that an image has, and whether they meet a plugin's needs."""
 
 import re
+from collections.abc import Iterator
 from datetime import date
+from pathlib import Path
 
+from tidegate.project.lock.file import LOCK_NAME
 from tidegate.project.lock.headers import Extension
+from tidegate.project.lock.own_code import own_wordpress
 
 # Debian 13 keeps to these series, and follows their patch releases.
 DEBIAN_PHP = "8.4.x"
@@ -37,11 +41,13 @@ def unmet_need(extension: Extension, wordpress: str) -> str | None:
     return None
 
 
-def debian_notice(today: date) -> str:
-    released = DEBIAN_WORDPRESS_RELEASED
+def debian_notices(site_dir: Path) -> Iterator[str]:
+    if (site_dir.parent / LOCK_NAME).exists() or own_wordpress(site_dir) is not None:
+        return
+    today, released = date.today(), DEBIAN_WORDPRESS_RELEASED
     months = 12 * (today.year - released.year) + today.month - released.month - (today.day < released.day)
-    return (
-        f"With no tidegate.lock, the site runs Debian's WordPress {DEBIAN_WORDPRESS.removesuffix('.x')}, "
+    yield (
+        f"With no {LOCK_NAME}, the site runs Debian's WordPress {DEBIAN_WORDPRESS.removesuffix('.x')}, "
         f"which is {months} months old. It gets security fixes, but current plugins may refuse it. "
         "`tidegate update` pins today's."
     )

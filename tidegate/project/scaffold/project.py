@@ -18,7 +18,11 @@ TEMPLATES = Path(__file__).parent / "templates"
 # The project would not work with someone else's file under one of these names.
 ESSENTIAL = (CONFIG_NAME, "app.py", "cdk.json", "requirements.txt")
 LAYOUTS = {
-    "wordpress": "Put your own code in `site/themes`, `site/plugins` and `site/mu-plugins`.",
+    "wordpress": (
+        "Put your own code in `site/themes`, `site/plugins` and `site/mu-plugins`. List plugins from "
+        "wordpress.org in\n`wordpress.plugins`. Run `tidegate update` first, to pin them and today's "
+        "WordPress in `tidegate.lock`, and commit that."
+    ),
     "php": "PHP serves `site/public` if it exists, else `site/`, with `index.php` as the front controller.",
     "gunicorn": "gunicorn runs `app:app` from `site/`, with `site/requirements.txt` installed if it exists.",
     "httpd": "Apache httpd serves `site/`, with mod_php and `.htaccess`.",
