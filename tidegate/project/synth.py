@@ -11,16 +11,19 @@ from pathlib import Path
 from tidegate.contract.errors import TidegateError
 from tidegate.project.context import project_context, read_json
 from tidegate.project.environ import cache_dir, cdk_environment, offline_environment
+from tidegate.project.lock.selection import COMPARE_ONLY_VARIABLE
 
 # What the CDK CLI tells every app.
 CLI_CONTEXT = {"aws:cdk:enable-path-metadata": True, "aws:cdk:enable-asset-metadata": True}
 
 
-def synth(root: Path, env: str, outdir: Path, nag: bool = False, library: Path | None = None) -> None:
+def synth(
+    root: Path, env: str, outdir: Path, nag: bool = False, library: Path | None = None, download: bool = True
+) -> None:
     """Runs the project's own CDK app, without the CLI's start-up, and leaves its assembly in `outdir`.
 
     `nag` turns on cdk-nag and CDK's own validator. `library` is a folder whose `tidegate` package
-    is used in place of the installed one.
+    is used in place of the installed one. Without `download`, the result can be compared but not deployed.
     """
     settings = read_json(root / "cdk.json")
     if not isinstance(settings.get("app"), str):
@@ -35,6 +38,8 @@ def synth(root: Path, env: str, outdir: Path, nag: bool = False, library: Path |
         environment["CDK_VALIDATION"] = "false"
     if library:
         environment["PYTHONPATH"] = str(library)
+    if not download:
+        environment[COMPARE_ONLY_VARIABLE] = "1"
     unpack_cdk_library()
     # cdk.json's app is a shell command, as it is for the CLI.
     app = subprocess.run(

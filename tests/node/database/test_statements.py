@@ -6,8 +6,8 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from tidegate.contract.errors import TidegateError
-from tidegate.node.database import statements
 from tidegate.node.database.sql import quoted
+from tidegate.stores import statements
 
 
 def split(dump, max_bytes=2**24):

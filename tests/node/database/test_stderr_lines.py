@@ -4,7 +4,7 @@ import pytest
 
 from tests.node.database.test_statements import split
 from tidegate.contract.errors import TidegateError
-from tidegate.node.database import stderr_lines
+from tidegate.stores import stderr_lines
 
 HEAD = b"-- MySQL dump 10.13\n"
 BODY = b"CREATE TABLE a (\n  b TEXT\n);\nINSERT INTO a VALUES (1,'http://a/b'),\n(2,'it\\'s');\n"

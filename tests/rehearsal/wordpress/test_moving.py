@@ -171,7 +171,7 @@ def test_a_failed_import_says_why_and_leaves_the_site_whole(site, clients, old_d
     failures = {
         r"newer WordPress \(99.1": (dump + later, old),
         "cut short: it ends before": (dump[: dump.index(b"DROP TABLE IF EXISTS `old_comments`")], old),
-        "newer WordPress .* site/wp-settings.php": (re.sub(rb"('db_version',')", rb"\g<1>9", dump), old),
+        "newer WordPress .*tidegate update --from": (re.sub(rb"('db_version',')", rb"\g<1>9", dump), old),
         "prefixes: old_, old_test_. .* --prefix": (dump, {}),
         "add --replace": (dump, old | {"may_overwrite": False}),
         "multisite": (small, {}),

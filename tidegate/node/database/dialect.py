@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Container
 
-from tidegate.node.database.statements import QUOTED
+from tidegate.stores.statements import QUOTED
 
 
 def _outside_quotes(pattern: bytes, change: Callable[[bytes], bytes], statement: bytes) -> bytes:

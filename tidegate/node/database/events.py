@@ -2,7 +2,7 @@
 
 import re
 
-from tidegate.node.database.statements import QUOTED
+from tidegate.stores.statements import QUOTED
 
 _QUOTED = QUOTED.decode()
 # All before the place of an event's status, and that status if it has one.

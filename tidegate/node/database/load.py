@@ -12,7 +12,7 @@ from tidegate.node.database import dialect, endings
 from tidegate.node.database.dump import FORMAT
 from tidegate.node.database.programs import Program
 from tidegate.node.database.sql import Session
-from tidegate.node.database.statements import BATCH_BYTES, Statement, Statements
+from tidegate.stores.statements import BATCH_BYTES, Statement, Statements
 
 SERVERS_OWN = {"mysql", "sys", "information_schema", "performance_schema", "phpmyadmin"}
 # Warnings that a value lost characters or was cut.

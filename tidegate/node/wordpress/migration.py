@@ -64,9 +64,8 @@ def check(database: Session, loaded: Loaded) -> None:
     if is_later or int(theirs) > ours:
         raise TidegateError(
             f"The dump is from a newer WordPress ({f'{seen[1]}, ' if seen else ''}database version {theirs}) "
-            f"than the image's ({release}, database version {ours}). Unpack that WordPress or a later one "
-            "into site/, so that site/wp-settings.php exists, with your themes and plugins in "
-            "site/wp-content/. Deploy, and import again."
+            f"than the image's ({release}, database version {ours}). Run `tidegate update --from DUMP`, "
+            "or upgrade the WordPress in site/ if it has its own. Deploy, and import again."
         )
 
 

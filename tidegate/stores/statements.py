@@ -8,7 +8,7 @@ from functools import cache
 from typing import IO, NamedTuple
 
 from tidegate.contract.errors import TidegateError
-from tidegate.node.database import stderr_lines
+from tidegate.stores import stderr_lines
 from tidegate.stores.byte_stream import chunks
 
 BATCH_BYTES = 2**20 + 2**16  # mysqldump's own INSERTs fit.
