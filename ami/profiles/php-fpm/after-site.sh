@@ -1,2 +1,2 @@
 #!/bin/bash
-find /srv/site -name .user.ini -type f -exec php "$AMI/profiles/php-fpm/keep-lease.php" {} +
+find /srv/www/ -name .user.ini -type f -exec php "$AMI/profiles/php-fpm/keep-lease.php" {} +
