@@ -32,8 +32,17 @@ def test_a_command_runs_as_the_app_and_its_bytes_and_status_come_back(site):
 
 def test_a_missing_program_is_named_and_raises_no_alarm(site):
     _, err = start(site, "wp", "plugin", "list").communicate(timeout=60)
-    assert b"cannot run wp: No such file" in err and b"site/bin/wp" in err
+    assert b"cannot run wp: No such file" in err and b"tidegate update" not in err
     assert jobs(site, "dead") == []
+
+
+@pytest.mark.parametrize(
+    ("script", "is_told"),
+    [("read -p 'Sure? '", True), ("test -t 0 || echo Skipped: not running in a TTY.", True), ("ls", False)],
+)
+def test_a_command_that_wants_a_terminal_is_told_what_to_do(site, script, is_told):
+    _, err = start(site, "bash", "-c", script).communicate(timeout=60)
+    assert (b"has no terminal" in err) == is_told
 
 
 def test_ctrl_c_cancels_the_command(site):

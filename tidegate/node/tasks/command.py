@@ -14,7 +14,7 @@ from tidegate.node import metadata, run_as
 from tidegate.node.tasks.task import Task
 
 GATHER_SECONDS, GATHER_BYTES = 0.3, 4 * 2**20
-NO_WP_CLI = " Debian has no WP-CLI: save its wp-cli.phar as site/bin/wp, make that executable, and deploy."
+NO_WP_CLI = " WP-CLI comes with tidegate.lock: run `tidegate update`, and release."
 
 
 def run(task: Task, command: list[str], has_input: bool) -> dict[str, Any]:
@@ -23,7 +23,7 @@ def run(task: Task, command: list[str], has_input: bool) -> dict[str, Any]:
             "Its node left while the command ran. It may be half done, and was not run again."
         )
     as_job = run_as.site_job(task.settings)
-    with tempfile.TemporaryFile(dir="/var/tmp") as given:
+    with tempfile.TemporaryFile(dir="/var/tmp") if has_input else _no_input() as given:
         if has_input:
             with task.streams.read("input") as stream:
                 shutil.copyfileobj(stream, given)
@@ -31,11 +31,22 @@ def run(task: Task, command: list[str], has_input: bool) -> dict[str, Any]:
         try:
             process = as_job.start(command, stdin=given, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
         except OSError as error:
-            hint = NO_WP_CLI if command[0] == "wp" else ""
+            hint = NO_WP_CLI if (command[0], task.settings.app) == ("wp", "wordpress") else ""
             raise TidegateError(f"The node cannot run {command[0]}: {error.strerror}.{hint}") from None
-    _relay(task, process)
-    status = process.wait()
-    return {"node": metadata.read("meta-data/instance-id"), "status": status if status >= 0 else 128 - status}
+        _relay(task, process)
+        status = process.wait()
+        return {
+            "node": metadata.read("meta-data/instance-id"),
+            "status": status if status >= 0 else 128 - status,
+            "wanted_input": not has_input and os.fstat(given.fileno()).st_atime > 0,
+        }
+
+
+def _no_input() -> IO[bytes]:
+    """An empty file whose access time tells if anything tried to read it. A disk may be mounted noatime."""
+    descriptor = os.memfd_create("input")
+    os.utime(descriptor, (0, 0))
+    return os.fdopen(descriptor, "rb")
 
 
 def _relay(task: Task, process: "subprocess.Popen[bytes]") -> None:
