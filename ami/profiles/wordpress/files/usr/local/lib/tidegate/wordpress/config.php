@@ -3,6 +3,13 @@
 
 $tidegate = json_decode(file_get_contents('/run/tidegate/app.json'), true, flags: JSON_THROW_ON_ERROR);
 
+$tidegate['wordpress_url'] = $tidegate['url'];
+// Only in Bedrock does WordPress have a folder of its own within the web root.
+if (is_link('/srv/site')) {
+    $tidegate['wordpress_url'] .= '/wp';
+    require '/usr/local/lib/tidegate/wordpress/bedrock.php';
+}
+
 define('DB_HOST', $tidegate['database']['host']);
 define('DB_NAME', $tidegate['database']['name']);
 define('DB_USER', $tidegate['database']['user']);
@@ -12,7 +19,7 @@ define('MYSQL_CLIENT_FLAGS', MYSQLI_CLIENT_SSL | MYSQLI_CLIENT_SSL_VERIFY_SERVER
 $table_prefix = 'wp_';
 
 define('WP_HOME', $tidegate['url']);
-define('WP_SITEURL', $tidegate['url']);
+define('WP_SITEURL', $tidegate['wordpress_url']);
 define('TIDEGATE_IS_PRODUCTION', $tidegate['production']);
 unset($tidegate);
 

@@ -12,6 +12,10 @@ require __DIR__ . '/purge-actions.php';
 require __DIR__ . '/rest-routes.php';
 require __DIR__ . '/logins.php';
 require __DIR__ . '/memo/start.php';
+require __DIR__ . '/writable.php';
+if (is_dir(WP_PLUGIN_DIR . '/wordfence')) {
+    require __DIR__ . '/wordfence.php';
+}
 if (!TIDEGATE_IS_PRODUCTION) {
     require __DIR__ . '/no-mail.php';
     require __DIR__ . '/outbound.php';

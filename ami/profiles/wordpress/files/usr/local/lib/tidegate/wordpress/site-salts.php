@@ -3,7 +3,7 @@
 
 const TIDEGATE_CONFIG_ONLY = true;
 const ABSPATH = '/srv/site/';
-require ABSPATH . 'wp-config.php';
+require '/srv/www/wp-config.php';
 
 $is_salt = fn($name) => preg_match('/^(AUTH|SECURE_AUTH|LOGGED_IN|NONCE|SECRET)_(KEY|SALT)$/', $name);
 $salts = array_filter(get_defined_constants(true)['user'], $is_salt, ARRAY_FILTER_USE_KEY);
