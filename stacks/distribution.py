@@ -1,5 +1,7 @@
 """CloudFront before an internal balancer. It never caches a page, since no purge could reach it there."""
 
+from pathlib import Path
+
 import aws_cdk as cdk
 from aws_cdk import aws_certificatemanager as acm
 from aws_cdk import aws_cloudfront as cloudfront
@@ -8,6 +10,7 @@ from aws_cdk import aws_elasticloadbalancingv2 as elb
 from constructs import Construct
 
 from tidegate.config import Site
+from tidegate.project.layout import is_bedrock
 from tidegate.stacks.firewall import global_acl_arn
 from tidegate.stacks.host_names import certificate_arn
 from tidegate.stacks.nag import accept
@@ -18,6 +21,11 @@ STATIC_PATHS = {
         "/wp-content/uploads/*",
         *(f"/wp-content/*.{kind}" for kind in ("css", "js", "woff2", "svg", "png", "jpg", "webp")),
         *(f"/wp-includes/*.{kind}" for kind in ("css", "js")),
+    ),
+    "bedrock": (
+        "/app/uploads/*",
+        *(f"/app/*.{kind}" for kind in ("css", "js", "woff2", "svg", "png", "jpg", "webp")),
+        *(f"/wp/wp-includes/*.{kind}" for kind in ("css", "js")),
     ),
     "gunicorn": ("/uploads/*", "/static/*"),
     "php": ("/uploads/*",),
@@ -31,7 +39,7 @@ HTTPS_ONLY = cloudfront.ViewerProtocolPolicy.REDIRECT_TO_HTTPS
 
 
 def add_distribution(
-    scope: Construct, balancer: elb.ApplicationLoadBalancer, site: Site
+    scope: Construct, balancer: elb.ApplicationLoadBalancer, site: Site, site_dir: Path
 ) -> cloudfront.Distribution:
     stack, domain = cdk.Stack.of(scope), site.domain
     origin = origins.VpcOrigin.with_application_load_balancer(
@@ -70,7 +78,8 @@ def add_distribution(
     )
     if domain:
         files = _file_policy(scope)
-        for path in dict.fromkeys([*STATIC_PATHS[site.app], *domain.static_paths]):
+        layout = "bedrock" if site.app == "wordpress" and is_bedrock(site_dir) else site.app
+        for path in dict.fromkeys([*STATIC_PATHS[layout], *domain.static_paths]):
             distribution.add_behavior(path, origin, viewer_protocol_policy=HTTPS_ONLY, cache_policy=files)
     else:
         accept(distribution, "CloudFront fixes the TLS policy of its own certificate.", "CFR4")

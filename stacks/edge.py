@@ -1,5 +1,7 @@
 """The way in: HTTPS at a public load balancer, or at CloudFront with an internal one behind it."""
 
+from pathlib import Path
+
 import aws_cdk as cdk
 from aws_cdk import aws_ec2 as ec2
 from aws_cdk import aws_elasticloadbalancingv2 as elb
@@ -18,7 +20,7 @@ from tidegate.stacks.regions import require_region
 
 
 class Edge(Construct):
-    def __init__(self, scope: Construct, id: str, *, vpc: ec2.IVpc, site: Site) -> None:
+    def __init__(self, scope: Construct, id: str, *, vpc: ec2.IVpc, site: Site, site_dir: Path) -> None:
         super().__init__(scope, id)
         require_region(self, site)
         request_timeout = cdk.Duration.seconds(site.timeouts.balancer)
@@ -57,7 +59,7 @@ class Edge(Construct):
         host = (
             self._serve_directly(site, site.domain)
             if site.domain and is_public
-            else self._serve_cloudfront(site)
+            else self._serve_cloudfront(site, site_dir)
         )
         self.url = f"https://{host}"
 
@@ -78,14 +80,14 @@ class Edge(Construct):
             guard_balancer(self, self.balancer, site.waf)
         return domain.name
 
-    def _serve_cloudfront(self, site: Site) -> str:
+    def _serve_cloudfront(self, site: Site, site_dir: Path) -> str:
         # Traffic from a VPC origin keeps CloudFront's own source addresses, so a rule for the VPC's range
         # would block it, and the ID of CloudFront's prefix list would take a look-up.
         listener = self.balancer.add_listener(
             "Http", port=80, open=True, default_target_groups=[self.targets]
         )
         accept(self.balancer, "It is internal, in subnets with no route from the internet.", "EC23")
-        distribution = add_distribution(self, self.balancer, site)
+        distribution = add_distribution(self, self.balancer, site, site_dir)
         distribution.node.add_dependency(listener)
         if not (domain := site.domain):
             return distribution.distribution_domain_name

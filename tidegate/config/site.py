@@ -20,6 +20,7 @@ from tidegate.config.jobs import Job, JobName
 from tidegate.config.logs import Logs
 from tidegate.config.mail import Mail
 from tidegate.config.network import Network
+from tidegate.config.php import PhpOptions
 from tidegate.config.redirects import Redirects, refuse_loops
 from tidegate.config.regions import DEFAULT_SIZES, GLOBAL_REGION, WITHOUT_SES, Region
 from tidegate.config.release import Release
@@ -57,6 +58,8 @@ class Site(Section):
     """Environment variables for the app."""
     secrets: dict[VariableName, SecretSource] = Field(default={})
     """Environment variables from Secrets Manager: a secret's name or ARN, with #KEY for one JSON key."""
+    php: PhpOptions = Field(default={})
+    """Options for php.ini, such as `php.memory_limit = "512M"`. They apply to pages, jobs and commands."""
     redirects: Redirects = Field(default={})
     """Permanent redirects from a path to a path or URL. End both with `*` to keep the rest of the path."""
     fleet: Fleet = Fleet()
@@ -194,4 +197,6 @@ class Site(Section):
     def _sections_match_app(self) -> Self:
         for app in {"wordpress", "gunicorn"} & self.model_fields_set - {self.app}:
             raise Conflict(app, f'has no effect when app is "{self.app}". Remove it, or set app = "{app}".')
+        if self.php and self.app == "gunicorn":
+            raise Conflict("php", 'has no effect when app is "gunicorn". Remove it.')
         return self

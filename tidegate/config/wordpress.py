@@ -2,9 +2,10 @@
 
 from typing import Annotated
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, Field
 
 from tidegate.config.fields import AnyCase, Email, Section, Text, shaped
+from tidegate.config.writable import WritableFolders
 
 HostPattern = Annotated[
     str,
@@ -65,3 +66,6 @@ class WordPress(Section):
     allowed_hosts: tuple[HostPattern, ...] = ()
     """The external hosts that WordPress may call outside production, such as `api.example.com`,
     `*.example.com`, or `*` for all. Production may call any."""
+    writable: WritableFolders = Field(default={})
+    """More folders of wp-content that plugins write in, each `"public"` (served as uploads are) or
+    `"private"`."""

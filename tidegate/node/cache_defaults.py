@@ -88,7 +88,11 @@ WORDPRESS = Profile(
     ),
     purges_itself=True,
     tag_when_none="any",
-    private_paths=dict.fromkeys(("/wp-admin*", "/wp-*.php*", "/xmlrpc.php*"), 0),
+    private_paths={
+        folder + path: 0
+        for folder in ("", "/wp")  # Bedrock's.
+        for path in ("/wp-admin*", "/wp-*.php*", "/xmlrpc.php*")
+    },
     lifetimes={"/": 300, "*/feed/*": 300, "/wp-json/*": 60},
     login_cookies=("wordpress_*", "wp-postpass_*", "wp-resetpass-*", "comment_author_*"),
     language_cookies=(

@@ -39,6 +39,8 @@ CODE = Path("/srv/code")
 SITE = Path("/srv/site")
 VENV = Path("/srv/venv")
 WEB_ROOT = Path("/srv/www")
+# Wherever the layout has it. SITE is then WordPress's own folder.
+WP_CONTENT = Path("/srv/content")
 APP_USER = "site"
 # The descriptor on which systemd hands a service its socket.
 SYSTEMD_SOCKET = 3

@@ -8,6 +8,8 @@ app         the app profile's name
 packages    more Debian packages, one a line
 build       image.build's commands and variables, as JSON
 revision    the config's image.revision
+php.ini     the config's PHP options
+writable    the folders that WordPress's plugins write in, one a line
 """
 
 import fnmatch
@@ -18,11 +20,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from tidegate.config import Site
+from tidegate.config.php import php_ini
 from tidegate.contract.errors import TidegateError
 from tidegate.project.archive import write_zip
 from tidegate.project.build import build_text
 from tidegate.project.environ import cache_dir
+from tidegate.project.layout import check_layout
 from tidegate.project.lock.selection import locked_files
+from tidegate.project.writable import writable_text
 
 PACKAGE = Path(__file__).parents[1]
 # These go whole to nodes and to Lambda functions.
@@ -33,6 +38,8 @@ SECRETS = (".env", ".env.*", "*wp-config*", ".aws", ".ssh", "id_rsa", "id_ed2551
 LEFT_OUT = re.compile("|".join(map(fnmatch.translate, CLUTTER + SECRETS)), re.IGNORECASE)
 # Plugins have code by such names as class-wp-config-transformer.php.
 CODE = re.compile(r"(class|interface|trait)-.*\.php")
+# So has Composer: Bedrock needs vendor/roots/wp-config.
+PACKAGE_FOLDER = re.compile(r"/vendor/[^/]+/[\w-]*wp-config[\w-]*$")
 
 
 def write_bundle(site: Site, site_dir: Path, folder: Path) -> Path:
@@ -44,12 +51,14 @@ def write_bundle(site: Site, site_dir: Path, folder: Path) -> Path:
         "packages": "".join(f"{package}\n" for package in sorted(site.image.packages)),
         "build": build_text(site, site_dir),
         "revision": str(site.image.revision),
+        "php.ini": php_ini(site.php),
+        "writable": writable_text(site),
     }
     files = dict(_walk(PACKAGE / "ami", "ami"))
     files |= {f"python/{name}": path for name, path in package_files(*SHARED_CODE, "node").items()}
     files.update(_walk(site_dir, "site"))
+    check_layout(site, site_dir, files)
     if site.app == "wordpress":
-        _refuse_uploads(files)
         files |= locked_files(site, site_dir)
 
     folder.mkdir(parents=True, exist_ok=True)
@@ -75,21 +84,12 @@ def _walk(path: Path, name: str, parents: tuple[tuple[int, int], ...] = ()) -> I
         raise TidegateError(f"{name} links to a folder that holds it. Remove the link.")
     else:
         for child in sorted(os.scandir(path), key=lambda child: child.name):
-            if is_left_out(child.name):
+            if is_left_out(child.name) and not PACKAGE_FOLDER.search(f"{name}/{child.name}"):
                 continue
             if child.is_file(follow_symlinks=False):  # Known with no system call.
                 yield f"{name}/{child.name}", path / child.name
             else:
                 yield from _walk(path / child.name, f"{name}/{child.name}", (*parents, identity))
-
-
-def _refuse_uploads(files: dict[str, Path]) -> None:
-    for folder in ("site/uploads/", "site/wp-content/uploads/"):
-        if any(name.startswith(folder) for name in files):
-            raise TidegateError(
-                f"{folder} would be hidden by the shared uploads folder. Move it out of site/: "
-                "the image holds only code, and `tidegate import --uploads` brings uploads in."
-            )
 
 
 def _contents(texts: dict[str, str], files: dict[str, Path]) -> Iterator[tuple[str, int, bytes]]:

@@ -20,6 +20,8 @@ jobs.tick = { command = ["true"], cron = "* * * * *" }
 ON_ONE_SERVER = ("test_gate", "test_jobs", "test_lua_errors", "test_moving", "test_run")
 JOB_CODE = {
     "run_shell.py": "import json, os\nos.execvp('bash', ['bash', '-c', json.loads(input())])",
+    "bin/tool": "a program",
+    "bin/tool.php": "a program",
     "sums.py": "import sys\ndef add(numbers):\n    print(sum(numbers), sys.prefix)",
 }
 

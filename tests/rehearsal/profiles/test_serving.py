@@ -56,3 +56,8 @@ def test_old_time_zone_names_work(site):
         )
     for program, code in programs.items():
         assert site.inside(site.nodes[0], program, stdin=code).split() == zones
+
+
+def test_programs_in_bin_are_never_served(site):
+    for name in ("tool", "tool.php"):
+        assert "a program" not in site.get(f"/bin/{name}").text

@@ -1,4 +1,4 @@
-"""Keeps a job's own files from visitors, who could otherwise run them or read their source."""
+"""Keeps site/bin and each job's own files from visitors, who could otherwise run or read them."""
 
 import os
 import re
@@ -18,8 +18,10 @@ def nginx_locations(jobs: list[Definition], folder: Path, web_root: Path) -> str
     # os.path's check, since an argument may be too long for a file's name.
     files = {(folder / name).resolve() for name in named if os.path.isfile(folder / name)}  # noqa: PTH113
     # A front controller may have a command line too.
-    served = [
+    served: list[Path | str] = [
         file.relative_to(root) for file in files if file.is_relative_to(root) and file.name != "index.php"
     ]
+    if (programs := (folder / "bin").resolve()).is_dir() and programs.is_relative_to(root):
+        served.append(f"{programs.relative_to(root)}/")
     quoted = sorted(re.sub(r'(["\\])', r"\\\1", f"/{path}") for path in served)
     return "".join(f'location ^~ "{path}" {{ return 404; }}\n' for path in quoted)

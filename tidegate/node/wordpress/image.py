@@ -8,7 +8,7 @@ from tidegate.node import paths, run_as
 
 def version() -> tuple[str, int]:
     """Its release, and the version of the database layout that it expects."""
-    code = (paths.WEB_ROOT / "wp-includes/version.php").read_text()
+    code = (paths.SITE / "wp-includes/version.php").read_text()
     found = dict(re.findall(r"^\$(wp_version|wp_db_version)\s*=\s*'?([^';]+)", code, re.M))
     return found["wp_version"], int(found["wp_db_version"])
 

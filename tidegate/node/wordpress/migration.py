@@ -81,7 +81,10 @@ def convert_latin1(rewriter: Rewriter, loaded: Loaded) -> list[str]:
 def change_url(rewriter: Rewriter, loaded: Loaded, more_urls: list[str], url: str) -> list[str]:
     """Leaves the URLs that it changed in `loaded.old_urls`."""
     database = rewriter.writer
-    named_in_dump = [loaded.own_url, option(database, "home"), option(database, "siteurl")]
+    wordpress_url = option(database, "siteurl")
+    if paths.SITE.is_symlink():  # Bedrock, where links into /wp stay right.
+        wordpress_url = wordpress_url.rstrip("/").removesuffix("/wp")
+    named_in_dump = [loaded.own_url, option(database, "home"), wordpress_url]
     known = [] if loaded.own_url == url else named_in_dump
     loaded.old_urls = old_urls = sorted(
         {old.strip().rstrip("/") for old in (*known, *more_urls) if old and _is_url(old)} - {url}
@@ -118,13 +121,13 @@ def forget_old_host(database: Session) -> list[str]:
         "UPDATE wp_options SET option_value = '' "
         "WHERE option_name IN ('upload_path', 'upload_url_path', 'rewrite_rules')"
     )
-    if (old := url or folder) and (url or not folder.endswith("wp-content/uploads")):
+    if (old := url or folder) and (url or not folder.endswith(("wp-content/uploads", "app/uploads"))):
         return [f"Uploads were at {old}, and are now at /wp-content/uploads. Check the links in old posts."]
     return []
 
 
 def missing_code(database: Session) -> list[str]:
-    content = paths.WEB_ROOT / "wp-content"
+    content = paths.WP_CONTENT
     themes = {f"themes/{option(database, name)}" for name in ("template", "stylesheet")}
     plugins = {
         f"plugins/{name}" for name in re.findall(r's:\d+:"(.*?)";', option(database, "active_plugins"))

@@ -6,6 +6,7 @@ from pathlib import Path
 from tidegate.config import Site
 from tidegate.config.regions import WITHOUT_SES
 from tidegate.project.lock.versions import debian_notices
+from tidegate.project.writable import plugin_warnings
 
 # What becomes of those that a WordPress site has brought from its old host.
 DROP_INS = {
@@ -24,12 +25,13 @@ def warnings(site: Site, site_dir: Path) -> Iterator[str]:
     if site.app == "wordpress":
         yield from _unused_drop_ins(site_dir)
         yield from debian_notices(site_dir)
+        yield from plugin_warnings(site, site_dir)
     if site.region in WITHOUT_SES and site.is_production and not site.mail.smtp:
         yield f"{site.region} has no SES, so no mail can be sent. Add [mail.smtp]."
 
 
 def _unused_drop_ins(site_dir: Path) -> Iterator[str]:
-    for folder in (site_dir, site_dir / "wp-content"):
+    for folder in (site_dir, site_dir / "wp-content", site_dir / "web/app"):
         for name, fate in DROP_INS.items():
             if (file := folder / name).exists():
                 place = file.relative_to(site_dir.parent)

@@ -139,7 +139,8 @@ class _Contents:
         return any(folder / str(year) in self._folders for year in range(2003, 2100))
 
     def _wordpress_uploads(self, outside: PurePosixPath | None = None) -> PurePosixPath | None:
-        found = (path for path in (*self._folders, *self._links) if path.match("wp-content/uploads"))
+        places = ("wp-content/uploads", "web/app/uploads")
+        found = (path for path in (*self._folders, *self._links) if any(map(path.match, places)))
         return self._shallowest([path for path in found if outside not in path.parents])
 
     def _shallowest(self, paths: list[PurePosixPath]) -> PurePosixPath | None:

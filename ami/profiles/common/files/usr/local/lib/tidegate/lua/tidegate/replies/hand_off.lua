@@ -4,7 +4,7 @@ local detour = require("tidegate.replies.detour")
 local M = {}
 
 -- The uploads by their URL or by a path on the node. PRIVATE_DIR is their folder .private.
-local IN_UPLOADS = [[^(?:/srv|(?:/srv/(?:site|www|code))?/wp-content)?/uploads(/.+)$]]
+local IN_UPLOADS = [[^(?:/srv|(?:/srv/(?:site|www|code|code/web))?/(?:wp-content|app))?/uploads(/.+)$]]
 local HIDDEN_FOLDER = [[^/\.(?!private/)|/\.\.(/|$)|[\x00-\x1f]|/$]]
 
 -- `headers` has lower-case names.
