@@ -14,6 +14,7 @@ from tidegate.contract.errors import TidegateError
 @click.command()
 @click.option("--env", help="The environment to rehearse.  [default: dev]")
 @click.option("--detach", is_flag=True, help="Leave it running, until `tidegate down`.")
+@click.option("--watch", is_flag=True, help="Serve site/ live: a saved file shows on the next reload.")
 @click.option("--nodes", type=click.IntRange(1), help="Run exactly this many.  [default: scale]")
 @click.option(
     "--port", type=click.IntRange(0, 65535), help="The site's port.  [default: the last one, or 8080]"
@@ -24,6 +25,7 @@ from tidegate.contract.errors import TidegateError
 def up(
     env: str | None,
     detach: bool,
+    watch: bool,
     nodes: int | None,
     port: int | None,
     cpu: float | None,
@@ -37,6 +39,7 @@ def up(
 
     \b
     Example:
+      tidegate up --watch
       tidegate up --detach --nodes 2
     """
     from tidegate.config import load_project
@@ -55,11 +58,11 @@ def up(
     state = RehearsalFiles(project.root)
     if detach and state.pid():
         running = state.running()
-        if running["env"] == env and not (nodes or port or cpu):
+        if running["env"] == env and not (nodes or port or cpu or watch):
             click.echo("It was already running. To apply changes, run `tidegate down` first.", err=True)
             click.echo(json.dumps(running, indent=2) if as_json else _summary(running))
             return
-    with Launch(Options(str(project.root), env, nodes, port, cpu, memory)) as launch:
+    with Launch(Options(str(project.root), env, nodes, port, cpu, memory, watch)) as launch:
         with steps() as progress:
             running = launch.wait_until_ready(progress)
         click.echo(json.dumps(running, indent=2) if as_json else _summary(running))
@@ -69,7 +72,7 @@ def up(
         else:
             click.echo("Stop it with Ctrl-C.", err=True)
             with contextlib.suppress(KeyboardInterrupt):
-                launch.wait()
+                launch.wait(lambda text: click.echo(text, err=True))
 
 
 @click.command()

@@ -6,7 +6,8 @@ come and go with no reload.
 
 import csv
 import socket
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from http.client import HTTPConnection, HTTPException
 
 from tidegate.contract.errors import TidegateError
@@ -16,6 +17,7 @@ from tidegate.local.services import Services
 
 ALGORITHMS = {"least_outstanding_requests": "leastconn", "round_robin": "roundrobin"}
 BACKENDS = ("nodes", "unhealthy")
+MAX_CONNECTIONS = 8000
 
 
 def listen(port: int, *, or_any: bool) -> socket.socket:
@@ -55,9 +57,9 @@ class Balancer:
     def node_url(self, slot: int) -> str:
         return url_of(self._node_listeners[slot])
 
-    def start(self, services: Services, proxy_hops: int) -> None:
+    def start(self, services: Services, proxy_hops: int, is_watching: bool) -> None:
         self._admin = services.root / "run/haproxy.sock"
-        host.write(services.root / "run/haproxy.cfg", self._configuration(proxy_hops))
+        host.write(services.root / "run/haproxy.cfg", self._configuration(proxy_hops, is_watching))
         sockets = [listener.fileno() for listener in (self._listener, *self._node_listeners)]
         services.start("balancer", "haproxy", "-f", "/run/haproxy.cfg", sockets=sockets, in_hub=False)
         services.wait_for("balancer", network.AWS_PORT)
@@ -73,6 +75,15 @@ class Balancer:
     def set_state(self, slot: int, state: str) -> None:
         """`state` is ready, drain or maint."""
         self._ask(";".join(f"set server {backend}/slot{slot} state {state}" for backend in BACKENDS))
+
+    @contextmanager
+    def holding_requests(self) -> Iterator[None]:
+        """New connections wait in the kernel's queue meanwhile."""
+        self._ask("set maxconn frontend site 0")
+        try:
+            yield
+        finally:
+            self._ask(f"set maxconn frontend site {MAX_CONNECTIONS}")
 
     def is_unhealthy(self, slot: int) -> bool:
         return self._stats(slot)[0]["status"].startswith("DOWN")
@@ -93,7 +104,7 @@ class Balancer:
             admin.sendall(f"{command}\n".encode())
             return admin.makefile().read()
 
-    def _configuration(self, proxy_hops: int) -> str:
+    def _configuration(self, proxy_hops: int, is_watching: bool) -> str:
         group = self._group
         # The edge appends the viewer's address, and each further proxy that of the one before it.
         hops = ",".join(["%[src]", *[network.HUB_ADDRESS] * (proxy_hops - 1)])
@@ -105,6 +116,8 @@ class Balancer:
             hub_address=network.HUB_ADDRESS,
             aws_port=network.AWS_PORT,
             balancer_port=network.BALANCER_PORT,
+            max_connections=MAX_CONNECTIONS,
+            watching=host.filled("haproxy-watch.cfg") if is_watching else "",
             moto_port=self._moto_port,
             site_socket=self._listener.fileno(),
             forwarded_for=forwarded_for,

@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -39,6 +39,8 @@ class Fleet:
         self._user_data, self._slots = user_data, slots
         # What the group launches.
         self.image = image
+        # `up --watch` first brings a node's files up to date.
+        self.boot: Callable[[Node], None] = Node.boot
         self._outsiders: dict[str, Outsider] = {}
         self._metadata = Metadata()
         self.nodes: dict[str, Node] = {}
@@ -107,7 +109,9 @@ class Fleet:
             "meta-data/instance-type": self._cloud.instance_type(instance_id),
             TARGET_STATE: "InService",
         }
-        self.nodes[instance_id] = Node(instance_id, slot, image, self._config, self._balancer.port)
+        node = Node(instance_id, slot, image, self._config, self._balancer.port)
+        (Node.boot if trial_settings else self.boot)(node)
+        self.nodes[instance_id] = node
 
     def _has_failed(self, node: Node, grace_seconds: int) -> bool:
         if not node.is_running:

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 from string import Template
+from typing import IO
 
 from tidegate.contract.errors import TidegateError
 
@@ -31,10 +32,12 @@ def require_tools() -> None:
         raise TidegateError(f"The rehearsal needs more tools. Run: apt-get install {' '.join(missing)}")
 
 
-def run(*command: str | Path, environment: dict[str, str] | None = None) -> str:
+def run(
+    *command: str | Path, environment: dict[str, str] | None = None, stdin: IO[bytes] | None = None
+) -> str:
     result = subprocess.run(
         command,
-        stdin=subprocess.DEVNULL,
+        stdin=stdin or subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,

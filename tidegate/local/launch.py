@@ -75,7 +75,9 @@ class Launch:
         self._process.stdin.close()
         self._detached = True
 
-    def wait(self) -> None:
+    def wait(self, say: Callable[[str], None]) -> None:
+        for message in map(json.loads, self._process.stdout or ()):
+            say(message.get("progress") or message["error"])
         self._process.wait()
 
 

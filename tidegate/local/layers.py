@@ -7,7 +7,7 @@ import shutil
 import time
 import zipfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from tidegate.local import host
@@ -44,22 +44,26 @@ def unmount(scratch: Path) -> None:
     host.run("umount", "--lazy", scratch / "root")
 
 
+def site_layers(image: Root) -> Root:
+    """Those above Debian, the packages and the node's services."""
+    return image[:-3]
+
+
 class Layers:
     def __init__(self, cgroup: Cgroup, progress: Callable[[str], None], scratch: Path) -> None:
         self._cgroup, self._progress = cgroup, progress
         self._folder = cache_dir() / "layers"
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self._in_use: list[int] = []
+        self._in_use: dict[Path, int] = {}
         self._unpacked = Unpacked(scratch / "bundle")
 
     def image(self, bundle: Path) -> Root:
         """Bakes a bundle with the recipe that it holds."""
         with zipfile.ZipFile(bundle) as archive:
-            ours = {
-                entry.filename: checksum_of(entry)
-                for entry in archive.infolist()
-                if not entry.filename.startswith(SITE_FOLDERS)
+            files = {
+                entry.filename: (checksum_of(entry), entry.external_attr) for entry in archive.infolist()
             }
+            ours = {name: file for name, file in files.items() if not name.startswith(SITE_FOLDERS)}
             lists = [name for name in ours if name.endswith(("packages", "packages.sh", "parts"))]
             inputs = [archive.read(name) for name in (*lists, "app", "revision")]
 
@@ -73,11 +77,10 @@ class Layers:
                 return run
 
             root = self._layer(self._base(), inputs, "Installing the node's packages", recipe("packages"))
-            root = self._layer(root, ours, "Installing the node's services", recipe("node"), is_kept=False)
-            if needs := {name: archive.read(name) for name in DEPENDENCY_FILES if name in archive.namelist()}:
-                doing = "Installing the site's dependencies"
-                root = self._layer(root, needs, doing, recipe("dependencies"), is_kept=False)
-            return self._layer(root, bundle.stem, "Baking the image", recipe("site"), is_kept=False)
+            root = self._layer(root, ours, "Installing the node's services", recipe("node"))
+            if needs := {name: files[name] for name in DEPENDENCY_FILES if name in files}:
+                root = self._layer(root, needs, "Installing the site's dependencies", recipe("dependencies"))
+            return self._layer(root, files, "Baking the image", recipe("site"), is_kept=False)
 
     def services(self) -> Root:
         def install(root: Path) -> None:
@@ -91,12 +94,13 @@ class Layers:
     def drop_unused(self) -> None:
         for lock in self._folder.glob("*.lock"):
             if time.time() - lock.stat().st_mtime > UNUSED_DAYS * 86400:
-                with lock.open() as file:
-                    try:
-                        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                    except BlockingIOError:
-                        continue
-                    self._discard(lock.with_suffix(""))
+                self._discard_unless_held(lock.with_suffix(""))
+
+    def give_up(self, root: Root, keeping: Root) -> None:
+        """Removes an image's top layer, unless another part or rehearsal uses it."""
+        if root[0] not in keeping:
+            os.close(self._in_use.pop(root[0]))
+            self._discard_unless_held(root[0])
 
     def _base(self) -> Root:
         def bootstrap(root: Path) -> None:
@@ -141,10 +145,15 @@ class Layers:
         return (layer, *below)
 
     def _hold(self, layer: Path) -> None:
-        lock = os.open(layer.with_suffix(".lock"), os.O_CREAT | os.O_RDWR)
-        fcntl.flock(lock, fcntl.LOCK_SH)
-        os.utime(lock)
-        self._in_use.append(lock)
+        if layer not in self._in_use:
+            lock = self._in_use[layer] = os.open(layer.with_suffix(".lock"), os.O_CREAT | os.O_RDWR)
+            fcntl.flock(lock, fcntl.LOCK_SH)
+            os.utime(lock)
+
+    def _discard_unless_held(self, layer: Path) -> None:
+        with layer.with_suffix(".lock").open() as lock, suppress(BlockingIOError):
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            self._discard(layer)
 
     def _discard(self, layer: Path) -> None:
         scratch = layer.with_suffix(".partial")

@@ -7,6 +7,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from tidegate.contract.errors import TidegateError
 from tidegate.contract.names import NODE_PORT
 from tidegate.local import host, layers, metadata, network
 from tidegate.local.cgroups import Cgroup
@@ -41,15 +42,16 @@ class Node:
         views = {folder: f"/run/limits/{number}" for number, folder in enumerate(self.cgroup.folders)}
         self._write_stand_ins(config, ":".join(views.values()))
         self._forward_own_url(site_port)
-        root = layers.mount(image, self._scratch)
+        self.root = layers.mount(image, self._scratch)
         network.attach(instance_id, slot)
         journal = config.logs / JOURNALS / instance_id
         journal.mkdir(parents=True, exist_ok=True)
         uploads = _escaped(config.uploads)
-        options = [
+        self._log = config.logs / "nodes.log"
+        self._options = [
             *("--quiet", "--boot", "--register=no", "--keep-unit", "--console=pipe"),
             *("--resolv-conf=off", "--timezone=off", "--link-journal=no", "--capability=CAP_NET_ADMIN"),
-            f"--directory={root}",
+            f"--directory={self.root}",
             f"--machine={instance_id}",
             f"--network-namespace-path={network.namespace(instance_id)}",
             f"--bind={uploads}:/srv/uploads",
@@ -57,10 +59,12 @@ class Node:
             f"--bind={_escaped(journal)}:/var/log/journal",
             *(f"--bind-ro={folder}:{view}" for folder, view in views.items()),
         ]
+
+    def boot(self) -> None:
         self.booted_at = time.monotonic()
-        with (config.logs / "nodes.log").open("ab") as log:
+        with self._log.open("ab") as log:
             self._process = subprocess.Popen(
-                self.cgroup.wrap("systemd-nspawn", *options),
+                self.cgroup.wrap("systemd-nspawn", *self._options),
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
@@ -70,6 +74,11 @@ class Node:
     @property
     def is_running(self) -> bool:
         return self._process.poll() is None
+
+    def run(self, *command: str) -> str:
+        if not (pids := Cgroup((self.cgroup.folders[0] / "payload/init.scope",)).processes()):
+            raise TidegateError(f"{self.id} is not running.")
+        return host.run("nsenter", "--all", f"--target={min(pids)}", *command)
 
     def shut_down(self) -> None:
         self._process.terminate()

@@ -11,3 +11,4 @@ class Options:
     port: int | None
     cores: float | None
     memory_mb: int
+    watch: bool

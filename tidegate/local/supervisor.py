@@ -1,8 +1,9 @@
 """The rehearsal's one long-lived process, and the first in its own PID and mount namespaces.
 
 However it ends, the kernel ends every other process of the rehearsal and frees its mounts and
-networks. It writes JSON lines to the launcher: `progress`, then `ready` or `error`. If standard
-input closes before the launcher has written to it, the launcher is gone, and so it stops.
+networks. It writes JSON lines to the launcher: `progress`, then `ready` or `error`, then any more
+`progress`. If standard input closes before the launcher has written to it, the launcher is gone, and so it
+stops.
 """
 
 import json
@@ -11,7 +12,7 @@ import os
 import signal
 import sys
 import threading
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -28,8 +29,10 @@ def main() -> None:
     os.umask(0o022)
 
     def tell(**message: Any) -> None:
-        with suppress(BrokenPipeError):
+        try:
             os.write(launcher, f"{json.dumps(message)}\n".encode())
+        except BrokenPipeError:  # Detached, so the log is the only place.
+            print(message.get("progress", ""), file=sys.stderr, flush=True)
 
     signal.signal(signal.SIGTERM, _interrupt)
     threading.Thread(target=_stop_with_launcher, daemon=True).start()

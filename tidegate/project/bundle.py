@@ -33,9 +33,11 @@ PACKAGE = Path(__file__).parents[1]
 # These go whole to nodes and to Lambda functions.
 SHARED_CODE = ("__init__.py", "contract", "control", "stores", "jobs")
 CLUTTER = ("__pycache__", ".git", ".svn", ".hg", ".venv", ".DS_Store", "Thumbs.db")
+# What editors keep beside an open file. Emacs's lock is a broken link.
+EDITORS_FILES = (".*.sw[a-p]", ".#*", "#*#", "*~", "*___jb_*___")
 # Where people keep secrets. None may enter an image.
 SECRETS = (".env", ".env.*", "*wp-config*", ".aws", ".ssh", "id_rsa", "id_ed25519")
-LEFT_OUT = re.compile("|".join(map(fnmatch.translate, CLUTTER + SECRETS)), re.IGNORECASE)
+LEFT_OUT = re.compile("|".join(map(fnmatch.translate, CLUTTER + EDITORS_FILES + SECRETS)), re.IGNORECASE)
 # Plugins have code by such names as class-wp-config-transformer.php.
 CODE = re.compile(r"(class|interface|trait)-.*\.php")
 # So has Composer: Bedrock needs vendor/roots/wp-config.
@@ -56,7 +58,7 @@ def write_bundle(site: Site, site_dir: Path, folder: Path) -> Path:
     }
     files = dict(_walk(PACKAGE / "ami", "ami"))
     files |= {f"python/{name}": path for name, path in package_files(*SHARED_CODE, "node").items()}
-    files.update(_walk(site_dir, "site"))
+    files |= site_files(site_dir)
     check_layout(site, site_dir, files)
     if site.app == "wordpress":
         files |= locked_files(site, site_dir)
@@ -67,11 +69,18 @@ def write_bundle(site: Site, site_dir: Path, folder: Path) -> Path:
     return partial.replace(folder / f"{digest[:32]}.zip")
 
 
+def site_files(site_dir: Path, part: Path = Path()) -> dict[str, Path]:
+    """By their names in a bundle. `part` narrows them to one file or folder, which need not exist."""
+    if any(map(_is_left_out, part.parts)) or not os.path.lexists(site_dir / part):
+        return {}
+    return dict(_walk(site_dir / part, ("site" / part).as_posix()))
+
+
 def package_files(*parts: str) -> dict[str, Path]:
     return {name: path for part in parts for name, path in _walk(PACKAGE / part, f"tidegate/{part}")}
 
 
-def is_left_out(name: str) -> bool:
+def _is_left_out(name: str) -> bool:
     return bool(LEFT_OUT.match(name)) and not CODE.fullmatch(name)
 
 
@@ -84,7 +93,7 @@ def _walk(path: Path, name: str, parents: tuple[tuple[int, int], ...] = ()) -> I
         raise TidegateError(f"{name} links to a folder that holds it. Remove the link.")
     else:
         for child in sorted(os.scandir(path), key=lambda child: child.name):
-            if is_left_out(child.name) and not PACKAGE_FOLDER.search(f"{name}/{child.name}"):
+            if _is_left_out(child.name) and not PACKAGE_FOLDER.search(f"{name}/{child.name}"):
                 continue
             if child.is_file(follow_symlinks=False):  # Known with no system call.
                 yield f"{name}/{child.name}", path / child.name
