@@ -3,10 +3,13 @@
 import multiprocessing
 import os
 import tempfile
+import threading
 import zipfile
-from concurrent.futures import ProcessPoolExecutor
-from functools import lru_cache
+from collections.abc import Callable
+from functools import lru_cache, partial
+from multiprocessing.connection import Connection
 from pathlib import Path
+from typing import Any
 
 from tidegate.config import Site
 from tidegate.local.cgroups import Cgroup
@@ -16,44 +19,58 @@ from tidegate.local.watch.trees import Tree, read_layer
 from tidegate.project.archive import checksum_of
 from tidegate.project.bundle import write_bundle
 
-# That process's.
-_layers: Layers
-
 
 class Baker:
+    """Not a ProcessPoolExecutor, whose named semaphores would outlive the rehearsal."""
+
     def __init__(self, site: Site, site_dir: Path, cgroup: Cgroup, scratch: Path) -> None:
-        self._site, self._site_dir = site, site_dir
-        self._process = ProcessPoolExecutor(
-            1, multiprocessing.get_context("spawn"), _start, (cgroup, scratch)
-        )
-        self.tree_of = lru_cache(2)(lambda root: self._process.submit(_tree_of, root).result())
+        self._lock = threading.Lock()
+        self._pipe, far_end = multiprocessing.Pipe()
+        arguments = (far_end, site, site_dir, cgroup, scratch)
+        multiprocessing.get_context("spawn").Process(target=_serve, args=arguments).start()
+        self.tree_of: Callable[[Root], Tree] = lru_cache(2)(partial(self._call, "tree_of"))
 
     def bake(self) -> tuple[Root, Bake]:
-        root, checksums, tree = self._process.submit(_bake, self._site, self._site_dir).result()
+        root, checksums, tree = self._call("bake")
         return root, Bake(checksums, tree)
 
     def give_up(self, root: Root, keeping: Root) -> None:
-        self._process.submit(_give_up, root, keeping).result()
+        self._call("give_up", root, keeping)
+
+    def _call(self, name: str, *arguments: object) -> Any:
+        with self._lock:
+            self._pipe.send((name, arguments))
+            result = self._pipe.recv()
+        if isinstance(result, Exception):
+            raise result
+        return result
 
 
-def _start(cgroup: Cgroup, scratch: Path) -> None:
-    global _layers
+def _serve(pipe: Connection, site: Site, site_dir: Path, cgroup: Cgroup, scratch: Path) -> None:
     os.nice(10)
-    _layers = Layers(cgroup, lambda _: None, scratch)
+    scratch.mkdir(parents=True, exist_ok=True)
+    layers = Layers(cgroup, lambda _: None, scratch)
+    calls: dict[str, Callable[..., object]] = {
+        "bake": partial(_bake, layers, site, site_dir, scratch),
+        "give_up": layers.give_up,
+        "tree_of": _tree_of,
+    }
+    while True:
+        name, arguments = pipe.recv()
+        try:
+            pipe.send(calls[name](*arguments))
+        except Exception as error:
+            pipe.send(error)
 
 
-def _bake(site: Site, site_dir: Path) -> tuple[Root, dict[str, str], Tree]:
-    with tempfile.TemporaryDirectory() as folder:
+def _bake(layers: Layers, site: Site, site_dir: Path, scratch: Path) -> tuple[Root, dict[str, str], Tree]:
+    with tempfile.TemporaryDirectory(dir=scratch) as folder:
         bundle = write_bundle(site, site_dir, Path(folder))
-        root = _layers.image(bundle)
+        root = layers.image(bundle)
         with zipfile.ZipFile(bundle) as archive:
             files = [entry for entry in archive.infolist() if not entry.is_dir()]
     checksums = {entry.filename: checksum_of(entry) for entry in files if entry.filename.startswith("site/")}
     return root, checksums, _tree_of(root)
-
-
-def _give_up(root: Root, keeping: Root) -> None:
-    _layers.give_up(root, keeping)
 
 
 def _tree_of(root: Root) -> Tree:

@@ -48,6 +48,8 @@ class Watcher:
     def _watch(self) -> None:
         for _ in polling(1):
             with self._reporting():
+                # With no inotify watches left, this alone goes on working.
+                self._take(self._reader.read())
                 rescan_at = 0.0
                 for events in watchfiles.watch(
                     self._project.site_dir,
@@ -102,9 +104,9 @@ class Watcher:
         try:
             yield
         except Exception as error:
-            if not isinstance(error, TidegateError):
-                log.exception("watching failed")
             if str(error) != self._problem:
+                if not isinstance(error, TidegateError):
+                    log.exception("watching failed")
                 self._problem = str(error)
                 self._say(heading + "\n".join(self._problem.splitlines()[-MAX_LINES:]))
 
