@@ -31,6 +31,8 @@ from tidegate.local.persistence import persisted
 from tidegate.local.releases import Releases
 from tidegate.local.services import Services
 from tidegate.local.state import RehearsalFiles
+from tidegate.local.watch.baker import Baker
+from tidegate.local.watch.watcher import Watcher
 from tidegate.project.cloudformation import launch_data
 
 log = logging.getLogger(__name__)
@@ -70,6 +72,8 @@ class Rehearsal:
         self._migrate()
         self._progress("Booting the nodes")
         self._wait_until_the_site_answers()
+        if self._options.watch:
+            self._watch()
         self._background.submit(self._layers.drop_unused)
         return self._publish()
 
@@ -122,7 +126,7 @@ class Rehearsal:
         self._balancer = balancer.Balancer(
             self._cloud, self._outputs[Output.TARGET_GROUP], self._listener, slots
         )
-        self._balancer.start(services, settings.proxy_hops)
+        self._balancer.start(services, settings.proxy_hops, self._options.watch)
         self._login = self._secret(settings.admin_secret) if settings.admin_secret else None
 
         group = self._outputs[Output.GROUP]
@@ -165,6 +169,12 @@ class Rehearsal:
             if check.done() and time.monotonic() > deadline:
                 raise TidegateError(f"Not every node became healthy. See {self._state.logs}.")
         check.result()
+
+    def _watch(self) -> None:
+        self._progress("Watching site/")
+        site = self._project.environments[self._options.env]
+        baker = Baker(site, self._project.site_dir, self._cgroup, self._state.scratch / "watch")
+        Watcher(self._project, baker, self._fleet, self._balancer, self._progress).start()
 
     def _is_settled(self) -> bool:
         return self._fleet.serving.keys() == self._fleet.wanted.keys() == self._fleet.nodes.keys()
