@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import zipfile
+from types import SimpleNamespace
 
 import pytest
 
@@ -56,7 +57,7 @@ def test_the_bake_lays_each_download_where_wordpress_looks_for_it(locked, tmp_pa
 
 
 @pytest.mark.parametrize("marker", ["wp-settings.php", "config/application.php"])
-def test_a_site_with_its_own_wordpress_gets_the_rest(blog, tmp_path, marker):
+def test_a_site_with_its_own_wordpress_gets_the_rest(blog, marker):
     blog.write(f"site/{marker}", "<?php\n")
     blog.configure('wordpress.plugins = ["forms"]')
     blog.update()
@@ -174,3 +175,12 @@ def test_a_damaged_lock_is_refused_with_the_place(locked, right, wrong, said):
     locked.lock.write_text(locked.lock.read_text().replace(right, wrong))
     with pytest.raises(TidegateError, match=said):
         locked.files()
+
+
+def test_under_sudo_the_users_own_cache_serves(locked, org, tmp_path, monkeypatch):
+    (tmp_path / "cache").rename(tmp_path / ".cache")
+    monkeypatch.setenv("SUDO_USER", "me")
+    monkeypatch.setattr("pwd.getpwnam", {"me": SimpleNamespace(pw_dir=str(tmp_path))}.get)
+    org.requests.clear()
+    assert all(path.is_relative_to(tmp_path / ".cache") for path in locked.files().values())
+    assert org.requests == []

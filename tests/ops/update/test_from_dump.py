@@ -149,3 +149,13 @@ def test_one_of_several_sites_must_be_chosen(blog, dump):
     assert read_old_site(path, "two", None).plugins == []
     blog.update("--from", path, "--prefix", "b_")
     assert blog.site().wordpress.plugins == ("shop",)
+
+
+def test_a_project_that_has_a_newer_wordpress_keeps_it(blog, dump):
+    blog.update()
+    blog.update("--from", dump())
+    assert blog.versions()["wordpress"] == "7.1"
+
+
+def test_a_theme_that_comes_with_wordpress_need_not_be_copied(blog, dump):
+    assert "Warning" not in str(blog.update("--from", dump(theme="twentytwentyfive")))

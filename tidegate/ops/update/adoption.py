@@ -10,38 +10,37 @@ from tidegate.ops.update.directory import Unavailable
 from tidegate.ops.update.old_site import OldSite
 from tidegate.ops.update.pinning import Pinner, contents
 from tidegate.ops.update.resolve import in_parallel, wordpress_sites
-from tidegate.project.lock.file import Kind, Want
+from tidegate.project.lock.file import Kind, Want, read_lock
 from tidegate.project.lock.headers import Extension
 from tidegate.project.lock.own_code import from_composer, own_extensions, own_wordpress
 from tidegate.project.lock.selection import BUILT_IN_LANGUAGE
 from tidegate.project.lock.versions import DEBIAN_WORDPRESS, series, unmet_need
 from tidegate.project.rewrite import set_key
 
-COMES_WITH_WORDPRESS = "hello.php"
-
 
 class Adoption:
     def __init__(self, project: Project, document: Any, pinner: Pinner) -> None:
         """Edits `document`, which is the config."""
         self._project, self._document, self._pinner = project, document, pinner
+        self._lacking: dict[tuple[Kind, str], str] = {}
         self.notes: list[str] = []
         self.left_out: list[str] = []
 
     def adopt(self, old: OldSite) -> None:
-        named: list[tuple[Kind, str]] = [
-            ("plugin", name) for name in old.plugins if name != COMES_WITH_WORDPRESS
-        ]
+        named: list[tuple[Kind, str]] = [("plugin", name) for name in old.plugins]
         named += [("theme", name) for name in old.themes]
         found = [each for each in in_parallel(lambda each: self._find(*each), named) if each]
         for extension in found:
             self._add(f"{extension.kind}s", extension.name)
-        self.left_out.sort()
         has_own_wordpress = own_wordpress(self._project.site_dir) is not None
         version = LATEST if has_own_wordpress else self._choose_version(old.version, found)
+        want, directory = Want("core", "wordpress", version), self._pinner.directory
+        core = directory.offer(want)
+        for bundled in [] if has_own_wordpress else contents(self._pinner.pin(want, core)):
+            self._lacking.pop((bundled.kind, bundled.name), None)
+        self.left_out += sorted(self._lacking.values())
         if old.language not in ("", BUILT_IN_LANGUAGE):
-            directory = self._pinner.directory
-            core = directory.offer(Want("core", "wordpress", version)).version
-            if any(pack.language == old.language for pack in directory.packs("core", "wordpress", core)):
+            if old.language in [pack.language for pack in directory.packs("core", "wordpress", core.version)]:
                 self._add("languages", old.language)
             else:
                 self.left_out.append(
@@ -65,7 +64,7 @@ class Adoption:
                 if same := [each for each in offered if each.main_file == (file or "style.css")]:
                     return same[0]
                 reason = f"wordpress.org's {kind} {slug} has no {file or 'style.css'}, so it may be another."
-        self.left_out.append(f"{reason} Copy the old site's into site/{kind}s/.")
+        self._lacking[kind, slug] = f"{reason} Copy the old site's into site/{kind}s/."
         return None
 
     def _choose_version(self, old: str | None, extensions: list[Extension]) -> str:
@@ -85,7 +84,10 @@ class Adoption:
                 )
         wanted = ".".join(map(str, series(old)))
         self.notes.append(f"The old site ran WordPress {old}.")
-        if shared or series(old) < series(DEBIAN_WORDPRESS):
+        # The project may be deployed already, and no release may be older than its database.
+        lock = read_lock(self._project.root)
+        in_use = [each.version for each in lock.package if each.kind == "core"] if lock else []
+        if shared or series(old) < max(map(series, [DEBIAN_WORDPRESS, *in_use])):
             return str(shared or LATEST)
         offer = directory.offer(Want("core", "wordpress", wanted))
         if offer.version == offer.latest or any(unmet_need(each, offer.version) for each in extensions):
