@@ -56,9 +56,10 @@ def test_the_bake_lays_each_download_where_wordpress_looks_for_it(locked, tmp_pa
     assert subprocess.check_output([tmp_path / "wp"], text=True) == "WP-CLI 2.12.0\n"
 
 
-@pytest.mark.parametrize("marker", ["wp-settings.php", "config/application.php"])
-def test_a_site_with_its_own_wordpress_gets_the_rest(blog, marker):
-    blog.write(f"site/{marker}", "<?php\n")
+@pytest.mark.parametrize("markers", [["wp-settings.php"], ["config/application.php", "web/index.php"]])
+def test_a_site_with_its_own_wordpress_gets_the_rest(blog, markers):
+    for marker in markers:
+        blog.write(f"site/{marker}", "<?php\n")
     blog.configure('wordpress.plugins = ["forms"]')
     blog.update()
     assert blog.versions() == {"forms": "1.1", "wp-cli": "2.12.0"}

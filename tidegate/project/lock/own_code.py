@@ -16,13 +16,17 @@ COMPOSER_TYPES = {
 }
 
 
+def is_bedrock(site_dir: Path) -> bool:
+    return (site_dir / "config/application.php").is_file() and (site_dir / "web/index.php").is_file()
+
+
 def own_wordpress(site_dir: Path) -> str | None:
     """The version of a whole tree or of Bedrock's, which is empty if unknown. None if it brings none."""
     if (site_dir / "wp-settings.php").is_file():
         file = site_dir / "wp-includes/version.php"
         found = file.is_file() and re.search(r"^\$wp_version\s*=\s*'([^']+)", read_text(file), re.M)
         return found[1] if found else ""
-    if (site_dir / "config/application.php").is_file():
+    if is_bedrock(site_dir):
         return next(iter(from_composer(site_dir, "core").values()), "")
     return None
 
