@@ -10,7 +10,7 @@ from aws_cdk import aws_elasticloadbalancingv2 as elb
 from constructs import Construct
 
 from tidegate.config import Site
-from tidegate.project.layout import is_bedrock
+from tidegate.project.lock.own_code import is_bedrock
 from tidegate.stacks.firewall import global_acl_arn
 from tidegate.stacks.host_names import certificate_arn
 from tidegate.stacks.nag import accept

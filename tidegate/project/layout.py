@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tidegate.config import Site
 from tidegate.contract.errors import TidegateError
-from tidegate.project.lock.own_code import from_composer
+from tidegate.project.lock.own_code import from_composer, is_bedrock
 from tidegate.project.writable import writable_folders
 
 Files = Mapping[str, Path]
@@ -24,10 +24,6 @@ THEME, PLUGIN = (
 )
 # A theme or plugin that lies deeper than this is taken for part of something else.
 MAX_DEPTH = 4
-
-
-def is_bedrock(site_dir: Path) -> bool:
-    return (site_dir / "config/application.php").is_file() and (site_dir / "web/index.php").is_file()
 
 
 def check_layout(site: Site, site_dir: Path, bundled: Files) -> None:
