@@ -120,3 +120,14 @@ def test_wrong_passwords_are_limited(site):
         return requests.post(f"{site.url}/wp/wp-login.php", {"log": "admin", "pwd": "wrong"}).status_code
 
     assert 429 in [guess() for _ in range(6)]
+
+
+def test_site_health_misses_no_module_and_does_not_ask_for_self_updates(site):
+    found = site.wordpress(
+        "require_once ABSPATH . 'wp-admin/includes/admin.php'; $health = WP_Site_Health::get_instance();"
+        "$tests = $health::get_tests(); $names = array_keys($tests['direct'] + $tests['async']);"
+        "echo json_encode([$health->get_test_php_extensions()['status'], $names]);"
+    )
+    modules, names = json.loads(found)
+    assert modules == "good" and "php_version" in names
+    assert not {"update_temp_backup_writable", "background_updates"} & set(names)

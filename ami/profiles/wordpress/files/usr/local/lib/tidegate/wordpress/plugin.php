@@ -23,3 +23,9 @@ if (!TIDEGATE_IS_PRODUCTION) {
 
 // Tells the gate that these cookies are an editor's, who then keeps moving through a flood.
 add_action('init', fn() => current_user_can('edit_posts') && !headers_sent() && header('Tidegate-Editor: 1'));
+
+// Updates come with a release, so Site Health would call it critical that WordPress cannot make them.
+add_filter('site_status_tests', function ($tests) {
+    unset($tests['direct']['update_temp_backup_writable'], $tests['async']['background_updates']);
+    return $tests;
+});
