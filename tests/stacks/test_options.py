@@ -5,14 +5,16 @@ from fnmatch import fnmatchcase
 
 import pytest
 
+from tests.stacks.conftest import OPTIONED
 from tests.stacks.test_edge import CACHING_DISABLED
-from tests.support.assembly import Template
+from tests.support.assembly import Assembly, Template, write_project
 from tidegate.model.cost import usage
 from tidegate.model.cost.bill import bill
 from tidegate.model.prices import load_prices
 from tidegate.model.traces.trace import Trace
 from tidegate.ops.check.diff import compare
 from tidegate.project.assembly import read_stacks
+from tidegate.project.synth import synth
 
 NAMES = ["www.example.com", "example.com", "www.old.org"]
 
@@ -134,6 +136,19 @@ def test_cloudfront_caches_files_and_never_pages(distribution):
     assert [path for path in files + pages if is_cached(path)] == files
     assert distribution["DefaultCacheBehavior"]["CachePolicyId"] == CACHING_DISABLED
     assert {each["ErrorCachingMinTTL"] for each in distribution["CustomErrorResponses"]} == {0}
+
+
+def test_cloudfront_caches_bedrocks_files(tmp_path):
+    write_project(tmp_path, OPTIONED)
+    for name in ("config/application.php", "web/index.php", "composer.lock"):
+        (tmp_path / "site" / name).parent.mkdir(exist_ok=True)
+        (tmp_path / "site" / name).write_text("{}")
+    synth(tmp_path, "dev", tmp_path / "out")
+    distribution = Assembly(tmp_path / "out").web.only("CloudFront::Distribution")["DistributionConfig"]
+    patterns = [each["PathPattern"] for each in distribution["CacheBehaviors"]]
+    files = ["/app/uploads/a.pdf", "/app/themes/a/b.css", "/wp/wp-includes/js/a.js"]
+    asked = [*files, "/app/plugins/a/b.php", "/wp/wp-admin/"]
+    assert [path for path in asked if any(fnmatchcase(path, each) for each in patterns)] == files
 
 
 def test_a_request_that_cloudfront_may_cache_reaches_the_origin_as_nobody(optioned, distribution):
