@@ -10,7 +10,7 @@ pytestmark = pytest.mark.rehearsal
 
 WORDS = ["two words", "$HOME", "`id`; exit 1", "*", "", "line\nbreak", "é'\""]
 CONFIG = f"""
-image.build = [["php", "artisan", {json.dumps(WORDS)[1:-1]}], ["touch", "bootstrap/cache/config.php"]]
+image.build = [["php", "artisan", {json.dumps(WORDS)[1:-1]}], ["sh", "cache.sh"]]
 variables.LOG_CHANNEL = "syslog"
 secrets.TOKEN = "blog/pay"
 """
@@ -27,6 +27,7 @@ FILES = {
     ),
     "composer.lock": json.dumps(LOCK),
     "auth.json": "{}",
+    "cache.sh": "set -e; echo caching > /dev/stderr; touch bootstrap/cache/config.php",
     "greeter/composer.json": json.dumps(GREETER),
     "greeter/greet.php": "<?php function greet() { return 'hello'; }",
     "artisan": """<?php require 'vendor/autoload.php';
@@ -102,6 +103,12 @@ def test_only_the_public_disk_is_served_and_it_runs_nothing(site):
     for path in ("/storage/a.php", "/storage/private.txt", "/uploads/.storage/app/private.txt"):
         assert site.get(path, second).status_code == 404
     assert site.get("/storage/a.txt?signature=1", second).text == "hello site"
+
+
+def test_a_backup_can_read_a_routine_that_the_app_made(site):
+    code = "require 'index.php'; $database->exec('CREATE PROCEDURE nothing() DO 0');"
+    tidegate("run", "--local", "--", "env", "-C", "public", "php", "-r", code, cwd=site.root)
+    assert "database.sql.gz" in json.loads(site.cli("backup", "--json").stdout)["streams"]
 
 
 def test_a_failed_command_shows_its_last_lines_and_the_site_serves_on(site):

@@ -2,10 +2,8 @@
 
 from typing import Annotated
 
-from pydantic import Field
-
 from tidegate.config.fields import AnyCase, Section, Whole, shaped
-from tidegate.config.jobs import Argument
+from tidegate.config.release import Command
 
 
 class Image(Section):
@@ -13,7 +11,7 @@ class Image(Section):
         Annotated[str, AnyCase, shaped(r"[a-z0-9][a-z0-9+.-]+", "a Debian package name")], ...
     ] = ()
     """Extra Debian 13 packages to install in the AMI."""
-    build: tuple[Annotated[tuple[Argument, ...], Field(min_length=1)], ...] = ()
+    build: tuple[Command, ...] = ()
     """Commands that run in site/ as the AMI is built, each a list of words."""
     revision: Whole = 0
     """Change this number to rebuild the AMI from the latest Debian, with its security updates."""

@@ -1,12 +1,13 @@
 """Runs the site's own commands on the builder, as the app's user and with none of the builder's variables."""
 
 import os
+import pwd
 import shlex
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from tidegate.node import paths, run_as
@@ -15,6 +16,7 @@ from tidegate.node import paths, run_as
 PASSED_ON = ("http_proxy", "https_proxy", "no_proxy", "PIP_INDEX_URL", "PIP_CERT", "COMPOSER_CAFILE")
 # The failure's own line must leave room for the command's output in a report.
 MAX_QUOTED = 200
+RELAY_SECONDS = 5
 
 
 class Commands:
@@ -26,7 +28,10 @@ class Commands:
         quoted = shlex.join(command)[:MAX_QUOTED]
         print(f"$ {quoted}", flush=True)
         try:
-            status = self._user.run(list(command), stdin=subprocess.DEVNULL).returncode
+            with _own_output() as out:
+                status = self._user.run(
+                    list(command), stdin=subprocess.DEVNULL, stdout=out, stderr=out
+                ).returncode
         except OSError as error:
             sys.exit(
                 f"{source}: cannot run `{quoted}`: {error.strerror}. "
@@ -35,6 +40,22 @@ class Commands:
         if status:
             ending = f"failed with exit status {status}" if status > 0 else f"was killed by signal {-status}"
             sys.exit(f"{source}: `{quoted}` {ending}.")
+
+
+@contextmanager
+def _own_output() -> Iterator[int]:
+    """A pipe to the log. A script may open /dev/stderr, which the app's user cannot do with root's."""
+    reading, writing = os.pipe()
+    os.fchown(writing, pwd.getpwnam(paths.APP_USER).pw_uid, -1)
+    relay = subprocess.Popen(["cat"], stdin=reading)
+    os.close(reading)
+    try:
+        yield writing
+    finally:
+        os.close(writing)
+        with suppress(subprocess.TimeoutExpired):  # A process that the command left may hold the pipe.
+            relay.wait(RELAY_SECONDS)
+        relay.kill()
 
 
 @contextmanager

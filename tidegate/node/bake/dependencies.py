@@ -29,6 +29,9 @@ def install_requirements(folder: Path) -> None:
     if has_requirements:
         with commands_in(folder, run_as.basic_environment("gunicorn"), paths.VENV) as commands:
             commands.run("requirements.txt", [*PIP, "--requirement", "requirements.txt"])
+            # Our server is built on the insides of Debian's gunicorn, which the site's would hide.
+            if any(paths.VENV.glob("lib/*/site-packages/gunicorn")):
+                commands.run("requirements.txt", ["python3", "-m", "pip", "uninstall", "--yes", "gunicorn"])
 
 
 def install_composer_lock(folder: Path, variables: Mapping[str, str], *options: str) -> None:
