@@ -105,10 +105,14 @@ def test_only_the_public_disk_is_served_and_it_runs_nothing(site):
     assert site.get("/storage/a.txt?signature=1", second).text == "hello site"
 
 
-def test_a_backup_can_read_a_routine_that_the_app_made(site):
+def test_the_sites_login_can_read_a_routine_that_a_nodes_login_made(site):
     code = "require 'index.php'; $database->exec('CREATE PROCEDURE nothing() DO 0');"
     tidegate("run", "--local", "--", "env", "-C", "public", "php", "-r", code, cwd=site.root)
-    assert "database.sql.gz" in json.loads(site.cli("backup", "--json").stdout)["streams"]
+    read = """from tidegate.node.database.server import app_server
+with app_server().cursor() as cursor:
+    cursor.execute("SHOW CREATE PROCEDURE nothing")
+    print(cursor.fetchone()[2])"""
+    assert "DO 0" in site.inside(site.nodes[0], "python3", read)
 
 
 def test_a_failed_command_shows_its_last_lines_and_the_site_serves_on(site):

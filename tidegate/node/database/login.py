@@ -23,7 +23,7 @@ OLD_PASSWORD_SECONDS = 5 * SECRET_READ_SECONDS
 PRIVILEGES = (
     "SELECT, INSERT, UPDATE, DELETE, CREATE, DROP, REFERENCES, INDEX, ALTER, CREATE TEMPORARY TABLES, "
     "LOCK TABLES, EXECUTE, CREATE VIEW, SHOW VIEW, CREATE ROUTINE, ALTER ROUTINE, EVENT, TRIGGER, "
-    # Or a backup could not read a routine that a node's own login has made.
+    # Or undoing a restore could not read a routine that a node's own login has made.
     "SHOW CREATE ROUTINE"
 )
 ACCESS_DENIED = 1045
