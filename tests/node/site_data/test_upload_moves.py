@@ -67,6 +67,23 @@ def test_private_files_stay_unless_others_arrive():
     assert set(live()) == {".private/c", ".sessions/sess_1"}
 
 
+@pytest.mark.parametrize("arriving", [{}, {".storage/app/b": "new"}])
+def test_laravels_storage_stays_unless_another_arrives_and_its_links_still_lead_somewhere(arriving):
+    write(Path(".storage"), {"app/public/a": "old", "cache/c": "old"})
+    upload_moves.prepare()
+    write(upload_moves.NEW, arriving)
+    upload_moves.switch()
+    assert (".storage/app/public/a" in live()) == (not arriving)
+    assert Path(".storage/app/public").is_dir()
+    assert Path(".storage/cache").is_dir()
+
+
+def test_laravels_sessions_end_with_phps():
+    write(Path(".sessions"), {"Qk3xT9": "old"})
+    upload_moves.end_sessions()
+    assert not list(Path(".sessions").iterdir())
+
+
 @pytest.mark.parametrize("is_undone", [False, True])
 def test_what_a_node_writes_into_a_tree_that_has_gone_aside_reaches_the_site(is_undone):
     upload_moves.prepare()
