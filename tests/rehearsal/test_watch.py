@@ -52,6 +52,7 @@ def test_a_wordpress_theme_is_served_live_past_every_cache(tmp_path):
         shows(site, "/", "old code")
         assert site.wordpress("echo wp_safe_remote_get(rest_url())['response']['code'];") == "200"
 
+        server = site.inside(site.nodes[0], "cat /run/tidegate-app/app.pid")
         save(site, ".env", "TOKEN=secret")
         save(site, "themes/mine/.env", "TOKEN=secret")
         save(site, "themes/mine/theme.json", theme_json("#abcdef"))
@@ -62,6 +63,7 @@ def test_a_wordpress_theme_is_served_live_past_every_cache(tmp_path):
         wait_for(lambda: site.get("/").status_code == 500)
         save(site, "themes/mine/functions.php", "<?php add_action('wp_footer', fn() => print 'new code');")
         shows(site, "/", "new code")
+        assert site.inside(site.nodes[0], "cat /run/tidegate-app/app.pid") == server, "opcache stayed warm"
 
         style = site.get(f"{THEME}/style.css")
         save(site, "themes/mine/style.css", "/* Theme Name: Mine */ a { top: 2px }")

@@ -75,10 +75,13 @@ class Node:
     def is_running(self) -> bool:
         return self._process.poll() is None
 
+    @property
+    def live_root(self) -> Path:
+        """Unlike `root`, with what the node has mounted, such as /run."""
+        return Path(f"/proc/{self._init_pid()}/root")
+
     def run(self, *command: str) -> str:
-        if not (pids := Cgroup((self.cgroup.folders[0] / "payload/init.scope",)).processes()):
-            raise TidegateError(f"{self.id} is not running.")
-        return host.run("nsenter", "--all", f"--target={min(pids)}", *command)
+        return host.run("nsenter", "--all", f"--target={self._init_pid()}", *command)
 
     def shut_down(self) -> None:
         self._process.terminate()
@@ -91,6 +94,11 @@ class Node:
         network.detach(self.id, self.slot)
         layers.unmount(self._scratch)
         shutil.rmtree(self._scratch)
+
+    def _init_pid(self) -> int:
+        if not (pids := Cgroup((self.cgroup.folders[0] / "payload/init.scope",)).processes()):
+            raise TidegateError(f"{self.id} is not running.")
+        return min(pids)
 
     def _write_stand_ins(self, config: NodeConfig, cgroups: str) -> None:
         """Written into the still empty top layer, where no link can lead out of the root."""

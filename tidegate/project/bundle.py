@@ -71,17 +71,20 @@ def write_bundle(site: Site, site_dir: Path, folder: Path) -> Path:
 
 def site_files(site_dir: Path, part: Path = Path()) -> dict[str, Path]:
     """By their names in a bundle. `part` narrows them to one file or folder, which need not exist."""
-    if any(map(_is_left_out, part.parts)) or not os.path.lexists(site_dir / part):
+    name = "site" / part
+    is_left_out = any(_is_left_out(each.as_posix()) for each in (name, *name.parents))
+    if is_left_out or not os.path.lexists(site_dir / part):
         return {}
-    return dict(_walk(site_dir / part, ("site" / part).as_posix()))
+    return dict(_walk(site_dir / part, name.as_posix()))
 
 
 def package_files(*parts: str) -> dict[str, Path]:
     return {name: path for part in parts for name, path in _walk(PACKAGE / part, f"tidegate/{part}")}
 
 
-def _is_left_out(name: str) -> bool:
-    return bool(LEFT_OUT.match(name)) and not CODE.fullmatch(name)
+def _is_left_out(path: str) -> bool:
+    name = path.rpartition("/")[2]
+    return bool(LEFT_OUT.match(name)) and not CODE.fullmatch(name) and not PACKAGE_FOLDER.search(path)
 
 
 def _walk(path: Path, name: str, parents: tuple[tuple[int, int], ...] = ()) -> Iterator[tuple[str, Path]]:
@@ -93,7 +96,7 @@ def _walk(path: Path, name: str, parents: tuple[tuple[int, int], ...] = ()) -> I
         raise TidegateError(f"{name} links to a folder that holds it. Remove the link.")
     else:
         for child in sorted(os.scandir(path), key=lambda child: child.name):
-            if _is_left_out(child.name) and not PACKAGE_FOLDER.search(f"{name}/{child.name}"):
+            if _is_left_out(f"{name}/{child.name}"):
                 continue
             if child.is_file(follow_symlinks=False):  # Known with no system call.
                 yield f"{name}/{child.name}", path / child.name

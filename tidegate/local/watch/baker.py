@@ -24,6 +24,7 @@ class Baker:
     """Not a ProcessPoolExecutor, whose named semaphores would outlive the rehearsal."""
 
     def __init__(self, site: Site, site_dir: Path, cgroup: Cgroup, scratch: Path) -> None:
+        self.app = site.app
         self._lock = threading.Lock()
         self._pipe, far_end = multiprocessing.Pipe()
         arguments = (far_end, site, site_dir, cgroup, scratch)

@@ -17,6 +17,7 @@ from tidegate.local.balancer import Balancer
 from tidegate.local.fleet import Fleet
 from tidegate.local.layers import Root
 from tidegate.local.node import Node
+from tidegate.local.watch import opcache
 from tidegate.local.watch.trees import Tree
 
 RESTART = ("timeout", "30", "systemctl", "restart", "tidegate-app")
@@ -26,7 +27,10 @@ TYPES = {stat.S_IFREG: tarfile.REGTYPE, stat.S_IFDIR: tarfile.DIRTYPE, stat.S_IF
 
 
 class LiveNodes:
-    def __init__(self, fleet: Fleet, balancer: Balancer, tree_of: Callable[[Root], Tree]) -> None:
+    def __init__(
+        self, fleet: Fleet, balancer: Balancer, tree_of: Callable[[Root], Tree], is_php: bool
+    ) -> None:
+        self._is_php = is_php
         self._balancer, self._tree_of = balancer, tree_of
         self._lock = threading.Lock()
         self._wanted = tree_of(fleet.image)
@@ -59,18 +63,21 @@ class LiveNodes:
 
     def _update(self, node: Node) -> str | None:
         try:
-            self._copy(node)
+            paths = self._copy(node)
         except (OSError, TidegateError) as error:
             return f"Cannot update {node.id}: {error}" if node.is_running else None
         try:
-            # It drops opcache, APCu, imports and compiled templates alike.
-            node.run(*RESTART)
+            # PHP reads its settings only once.
+            can_forget = self._is_php and not any(path.endswith(".ini") for path in paths)
+            if not (can_forget and opcache.forget(node.live_root, paths)):
+                node.run(*RESTART)
         except TidegateError:
             with suppress(TidegateError):  # A node that is booting or stopping has no app to restart.
                 return f"The app does not start:\n{node.run(*APP_LOG).strip()}"
         return None
 
-    def _copy(self, node: Node) -> None:
+    def _copy(self, node: Node) -> list[str]:
+        """Returns the paths that it wrote or removed."""
         held, wanted = self._held[node], self._wanted
         changed = [path for path, entry in wanted.items() if held.get(path) != entry]
         gone = [path for path in held if path not in wanted]
@@ -85,6 +92,7 @@ class LiveNodes:
                 stdin.seek(0)
                 host.run("chroot", node.root, *command.split(), stdin=stdin)
         self._held[node] = wanted
+        return changed + gone
 
     def _add(self, archive: tarfile.TarFile, path: str) -> None:
         entry, member = self._wanted[path], tarfile.TarInfo(path)

@@ -34,7 +34,7 @@ class Watcher:
         self._project, self._baker, self._say = project, baker, say
         self._reader = SiteReader(project.site_dir)
         self._site, self._settings = self._reader.read(), self._read_settings()
-        self._nodes = LiveNodes(fleet, balancer, baker.tree_of)
+        self._nodes = LiveNodes(fleet, balancer, baker.tree_of, is_php=baker.app != "gunicorn")
         self._lock = threading.Lock()
         self._root, self._bake = baker.bake()
         self._bake_at: float | None = None
