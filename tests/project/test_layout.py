@@ -60,6 +60,9 @@ def bundled(site_dir, **settings):
         ({"plugins/mine/mine/mine.php": PLUGIN}, "one folder too deep"),
         ({"plugins/paid.zip": ""}, "Unpack it"),
         ({"themes/a/style.css": THEME, "wp-content/themes/a/style.css": THEME}, "replaces it"),
+        ({"mine/style.css": THEME, "composer.lock": "{}"}, "site/mine/style.css belongs to a theme"),
+        (BEDROCK | {"web/themes/mine/style.css": THEME}, "to site/web/app/themes/NAME/"),
+        ({"mu-plugins/mine/mine.php": PLUGIN}, "site/mu-plugins/mine/mine.php would not be used"),
         ({"robots.txt": ""}, "Move it to site/public/"),
         ({"php.ini": ""}, r"the \[php\] section"),
     ],
@@ -77,14 +80,50 @@ def test_what_would_go_unused_is_refused_with_the_layouts_that_work(lay, files, 
         {"wp-content/plugins/b.php": PLUGIN, "wp-content/db.php": PLUGIN, "public/robots.txt": ""},
         {"jobs/report.php": "<?php", "bin/tool": "", "config/application.php": "", "jobs/style.css": "p {}"},
         {"vendor/a/b/b.php": PLUGIN, **under("vendor/a/wordpress", CORE)},
-        {"packages/mine/mine.php": PLUGIN, "composer.lock": "{}"},
+        {"packages/mine/mine.php": PLUGIN, "composer.lock": "{}", "composer.json": '{"url": "./packages/*"}'},
+        {"mu-plugins/mine/mine.php": PLUGIN, "wp-content/mu-plugins/load.php": ""},
+        {"wp-content/updraft/index.html": "", "wp-content/updraft/web.config": "", "jobs/updraft/a.php": ""},
         CORE | {"themes/.gitkeep": "", "robots.txt": "", "wp-content/themes/a/style.css": THEME},
         BEDROCK | {"web/app/uploads/.gitkeep": "", "plugins/.gitkeep": "", **under("web/wp", CORE)},
         {"wp-content/gallery/a.jpg": ""},
+        {"public/a/.htaccess": "<Files *.php>\ndeny from all\n</Files>", "public/a/b.css": ""},
+        CORE | {"wp-content/plugins/.htaccess": "deny from all", "wp-content/plugins/a/b.css": ""},
     ],
 )
 def test_what_is_used_is_bundled(lay, files):
     assert {f"site/{name}" for name in files} <= set(bundled(lay(files)))
+
+
+def test_a_build_excuses_only_the_code_that_it_names(lay):
+    site_dir = lay({"src/style.css": THEME, "bin/build": "cp -r src themes/mine"})
+    for command in (["cp", "-r", "./src/", "themes/mine"], ["sh", "./bin/build"]):
+        assert bundled(site_dir, image={"build": [command]})
+    with pytest.raises(TidegateError, match="belongs to a theme"):
+        bundled(site_dir, image={"build": [["rm", "-r", "themes/a/src", "src2"]]})
+
+
+@pytest.mark.parametrize(
+    ("layout", "name"),
+    [
+        ({}, "wp-content/updraft/backup_2026-01-01-0000_Blog_0123456789ab-db.gz"),
+        ({}, "public/wp-snapshots/a_archive.zip"),
+        (CORE, "wp-content/ai1wm-backups/a.wpress"),
+        (
+            {"wp-content/exports/.htaccess": "<IfModule a>\r\n Require all denied"},
+            "wp-content/exports/a/b.csv",
+        ),
+        (CORE, "wp-snapshots/a_archive.daf"),
+        (BEDROCK, "web/app/backups-dup-lite/a_archive.zip"),
+    ],
+)
+def test_an_old_hosts_backups_are_never_published(lay, layout, name):
+    with pytest.raises(TidegateError, match=f"site/{name} .* anyone could download"):
+        bundled(lay(layout | {name: ""}))
+
+
+def test_a_locked_plugins_folder_is_refused_before_the_bake(lay):
+    with pytest.raises(TidegateError, match="site/wp-content/gallery/ would be hidden"):
+        bundled(lay({"wp-content/gallery/a.jpg": ""}), wordpress={"plugins": ["nextgen-gallery@3.0"]})
 
 
 def test_a_theme_may_be_linked_into_place(lay):

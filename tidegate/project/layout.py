@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from pathlib import Path
+from itertools import chain
+from pathlib import Path, PurePosixPath
 
 from tidegate.config import Site
+from tidegate.config.wordpress import split_version
 from tidegate.contract.errors import TidegateError
+from tidegate.project.lock.headers import main_file_kind
 from tidegate.project.lock.own_code import from_composer, is_bedrock
 from tidegate.project.writable import writable_folders
 
@@ -17,11 +20,12 @@ LAYOUTS = """These layouts work:
   Bedrock, with site/composer.lock, site/config/application.php and site/web/"""
 FOLDERS = ("themes", "plugins", "mu-plugins", "languages")
 FOR_VISITORS = ("robots.txt", "ads.txt", "app-ads.txt", "favicon.ico", ".well-known", ".user.ini")
-# WordPress looks for a header in this much of a file.
-HEADER_BYTES = 8192
-THEME, PLUGIN = (
-    re.compile(rb"(?:^|\r|<\?php)[ \t/*#@]*%s Name:" % kind, re.I | re.M) for kind in (b"Theme", b"Plugin")
+# Of UpdraftPlus, All-in-One WP Migration and Duplicator. Some are guarded only by their files' names.
+BACKUP_FOLDERS = (
+    *("updraft", "ai1wm-backups", "wp-snapshots"),
+    *("backups-dup-lite", "backups-dup-pro", "duplicator-backups"),
 )
+DENIAL = re.compile(rb"^\s*(deny\s+from\s+all|require\s+all\s+denied)", re.I | re.M)
 # A theme or plugin that lies deeper than this is taken for part of something else.
 MAX_DEPTH = 4
 
@@ -42,15 +46,15 @@ def check_layout(site: Site, site_dir: Path, bundled: Files) -> None:
         core, contents = "", ["wp-content/"]
     else:
         core, contents = None, ["", "wp-content/"]
-    for problem in _hidden(site, files, contents):
+    web_root = "public/" if core is None else core.removesuffix("wp/")
+    for problem in chain(_hidden(site, site_dir, files, contents), _exposed(files, [web_root, contents[-1]])):
         raise TidegateError(problem)
-    # A build may move anything into place.
-    is_built = "composer.lock" in files or site.image.build
     for problems in (
         _misplaced_wordpress(site_dir, files, core),
         _misplaced_at_top(files, core),
         _unloadable(files, contents),
-        () if is_built else _misplaced_code(files, contents),
+        _unloaded_must_use(files, contents),
+        _misplaced_code(files, contents, _build_text(site, files)),
     ):
         for problem in problems:
             raise TidegateError(f"{problem}\n{LAYOUTS}")
@@ -60,7 +64,15 @@ def _holds(files: Files, folder: str) -> bool:
     return any(name.startswith(folder) for name in files)
 
 
-def _hidden(site: Site, files: Files, contents: list[str]) -> Iterator[str]:
+def _is_placeholder(name: str) -> bool:
+    """What a plugin puts in a new folder to close it."""
+    return name.rpartition("/")[2].lower().startswith((".", "index.", "web.config", "robots.txt"))
+
+
+def _hidden(site: Site, site_dir: Path, files: Files, contents: list[str]) -> Iterator[str]:
+    named = {"plugins": site.wordpress.plugins, "themes": site.wordpress.themes}
+    owners = {".", *(f"plugins/{slug}" for slug in from_composer(site_dir, "plugin"))}
+    owners |= {f"{kinds}/{split_version(entry)[0]}" for kinds, entries in named.items() for entry in entries}
     for content in contents:
         if _holds(files, f"{content}uploads/"):
             yield (
@@ -69,15 +81,27 @@ def _hidden(site: Site, files: Files, contents: list[str]) -> Iterator[str]:
             )
     for folder in writable_folders(site):
         place = f"{contents[-1]}{folder.path}/"
-        inside = (name.rpartition("/")[2] for name in files if name.startswith(place))
-        if any(not name.startswith((".", "index.")) for name in inside) and (
-            folder.owner == "." or any(_holds(files, f"{content}{folder.owner}/") for content in contents)
+        if any(name.startswith(place) and not _is_placeholder(name) for name in files) and (
+            folder.owner in owners or any(_holds(files, f"{content}{folder.owner}/") for content in contents)
         ):
-            cure = f"Import its files as the uploads' folder {folder.path}/, and remove it."
-            yield (
-                f"site/{place} would be hidden by a writable folder. "
-                + (cure if folder.kind == "public" else "Move it out of site/.")
-            )
+            cure = " `tidegate import` brings it in with the uploads beside it." * (folder.kind == "public")
+            yield f"site/{place} would be hidden by a writable folder. Move it out of site/.{cure}"
+
+
+def _exposed(files: Files, served: list[str]) -> Iterator[str]:
+    """What an old host kept from visitors. Here, only the uploads obey an .htaccess."""
+    pattern = re.compile(f"({'|'.join(sorted(served, reverse=True))})([^/]+)/.*")
+    is_closed: dict[str, bool] = {}
+    for name in files:
+        found = pattern.fullmatch(name)
+        if not found or found[2] in (*FOLDERS, "wp-content", "wp-includes", "wp-admin", "bin"):
+            continue
+        if (folder := found[1] + found[2]) not in is_closed:
+            rules = files[path].read_bytes() if (path := f"{folder}/.htaccess") in files else b""
+            denies_all = bool(DENIAL.search(rules)) and b"<files" not in rules.lower()
+            is_closed[folder] = denies_all or found[2] in BACKUP_FOLDERS
+        if is_closed[folder] and not name.endswith(".php") and not _is_placeholder(name):
+            yield f"site/{name} was private, but anyone could download it. Move site/{folder}/ out of site/."
 
 
 def _is_library(name: str) -> bool:
@@ -120,17 +144,6 @@ def _misplaced_at_top(files: Files, core: str | None) -> Iterator[str]:
             yield "site/php.ini would not be used. Move its options to the [php] section of tidegate.toml."
 
 
-def _kind(name: str, path: Path) -> str | None:
-    """Whether this is the main file of a theme or a plugin."""
-    is_style = name.rpartition("/")[2] == "style.css"
-    if not is_style and not name.endswith(".php"):
-        return None
-    with path.open("rb") as file:
-        if (THEME if is_style else PLUGIN).search(file.read(HEADER_BYTES)):
-            return "theme" if is_style else "plugin"
-    return None
-
-
 def _unloadable(files: Files, contents: list[str]) -> Iterator[str]:
     """What is in the right folder, but where WordPress does not look."""
     pattern = re.compile(f"({'|'.join(contents)})((?:themes|plugins)/[^/]+)(/.*)?")
@@ -149,13 +162,32 @@ def _unloadable(files: Files, contents: list[str]) -> Iterator[str]:
         if item.startswith("plugins/"):
             top = (name for name in names if name.count("/") <= place.count("/") + 1)
             below = (name for name in names if name.count("/") == place.count("/") + 2)
-            if not any(_kind(name, files[name]) == "plugin" for name in top):
+            if not any(main_file_kind(name, files[name]) == "plugin" for name in top):
                 for name in below:
-                    if _kind(name, files[name]) == "plugin":
+                    if main_file_kind(name, files[name]) == "plugin":
                         yield f"site/{name} is one folder too deep for WordPress to find. Move its plugin up."
 
 
-def _misplaced_code(files: Files, contents: list[str]) -> Iterator[str]:
+def _unloaded_must_use(files: Files, contents: list[str]) -> Iterator[str]:
+    pattern = re.compile(f"(?:{'|'.join(contents)})mu-plugins/([^/]+/)?[^/]+[.]php")
+    found = [each for each in map(pattern.fullmatch, files) if each]
+    # A file at the top may load the others.
+    if all(each[1] for each in found):
+        for name in (each[0] for each in found if main_file_kind(each[0], files[each[0]])):
+            yield f"site/{name} would not be used. Require it from a PHP file at the top of mu-plugins/."
+
+
+def _build_text(site: Site, files: Files) -> bytes:
+    """The build's commands, and the files that instruct it. It may move into place what these name."""
+    words = [word for command in site.image.build for word in command]
+    scripts = [str(PurePosixPath(word)) for word in words]
+    scripts += ["composer.json"] * ("composer.lock" in files) + ["Makefile", "package.json"] * bool(words)
+    return b" ".join(
+        [*map(str.encode, words), *(files[name].read_bytes() for name in scripts if name in files)]
+    )
+
+
+def _misplaced_code(files: Files, contents: list[str], build_text: bytes) -> Iterator[str]:
     # Drop-ins have a plugin's header too.
     used = tuple(f"{content}{folder}/" for content in contents for folder in FOLDERS)
     used += (
@@ -174,7 +206,10 @@ def _misplaced_code(files: Files, contents: list[str]) -> Iterator[str]:
             or re.search(r"(^|/)(vendor|node_modules|tests?)/", name)
         ):
             continue
-        if kind := _kind(name, path):
+        # All of Bedrock's own paths start with web/.
+        top = re.escape(re.sub(r"^((?:web/)?[^/]+).*", r"\1", name).encode())
+        is_built = rb"(?<![\w/.-])(?:\./|/srv/code/)?%s(?![\w.-])" % top
+        if (kind := main_file_kind(name, path)) and not re.search(is_built, build_text):
             twins = (files[other] for other in files if other.startswith(used) and other.endswith(path.name))
             if not any(path.samefile(twin) for twin in twins):  # It may be linked into place.
                 right = f"site/{contents[0]}{kind}s/NAME/"

@@ -13,7 +13,7 @@ while read -r folder kind owner; do
         local) target=/var/lib/site/$folder ;;
     esac
     if [[ $kind != local && -d $content/$folder ]] &&
-        [[ -n $(find "$content/$folder" -type f ! -name '.*' ! -name 'index.*' -print -quit) ]]; then
+        [[ -n $(find "$content/$folder" -type f ! -name '.*' ! -iname 'index.*' ! -iname web.config ! -name robots.txt -print -quit) ]]; then
         echo "$url/$folder/ holds files, which a writable folder would hide. Move them out of site/." >&2
         exit 1
     fi

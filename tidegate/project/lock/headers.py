@@ -30,11 +30,9 @@ def read_extension(kind: Kind, place: Folder) -> Iterator[Extension]:
     """A plugin's folder can hold several main files, or none."""
     files: list[Folder] = [*place.iterdir()] if place.is_dir() else [place]
     for file in sorted(files, key=str):
-        is_candidate = file.name == "style.css" if kind == "theme" else file.name.endswith(".php")
-        if not is_candidate or file.name.startswith(".") or not file.is_file():
+        if _kind_by_name(file.name) != kind or file.name.startswith(".") or not file.is_file():
             continue
-        with file.open("rb") as opened:
-            text = opened.read(HEADER_BYTES).decode("utf-8-sig", "replace").replace("\r", "\n")
+        text = _start(file)
         if kind == "theme" or _header(text, "Plugin Name"):
             named = _header(text, "Template" if kind == "theme" else "Requires Plugins").split(",")
             slugs = (name for name in map(str.strip, named) if name and name != place.name)
@@ -64,6 +62,21 @@ def in_download(kind: Kind, name: str, download: Path) -> list[Extension]:
             for place in (top / f"wp-content/{each}s/").iterdir()
             for extension in read_extension(each, place)
         ]
+
+
+def main_file_kind(name: str, path: Path) -> Kind | None:
+    """Whether the file at `path`, which goes by `name`, is the main one of a theme or a plugin."""
+    kind = _kind_by_name(name.rpartition("/")[2])
+    return kind if kind and _header(_start(path), f"{kind} Name") else None
+
+
+def _kind_by_name(name: str) -> Kind | None:
+    return "theme" if name == "style.css" else "plugin" if name.endswith(".php") else None
+
+
+def _start(file: Folder) -> str:
+    with file.open("rb") as opened:
+        return opened.read(HEADER_BYTES).decode("utf-8-sig", "replace").replace("\r", "\n")
 
 
 def _header(text: str, name: str) -> str:
