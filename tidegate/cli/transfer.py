@@ -54,7 +54,7 @@ def import_site(
     """
     from tidegate.ops.transfer import transfer
 
-    found = transfer.find_site(deployment.site.app, dump, uploads, wp_config, choices)
+    found = transfer.find_site(deployment.site, dump, uploads, wp_config, choices)
     choices["safety_note"] = None if no_safety_backup else "before an import"
     choices["may_overwrite"] = replace or agrees_to_overwrite(deployment)
     with steps() as step, deployment.task() as task:

@@ -8,8 +8,9 @@ import zipfile
 
 import pytest
 
+from tidegate.config import Site
 from tidegate.contract.errors import TidegateError
-from tidegate.ops.transfer import dump_file, sources, upload_files
+from tidegate.ops.transfer import dump_file, sources, transfer, upload_files
 
 SQL = "INSERT INTO a VALUES ('café');\n".encode()
 PHOTO = {"2020/01/é.jpg": b"photo"}
@@ -192,3 +193,18 @@ def test_an_export_writes_nothing_that_leads_out_of_its_folder(tmp_path):
 def test_bad_input_is_refused_with_its_cause(read, message, dump, uploads):
     with pytest.raises(TidegateError, match=message):
         read(dump, uploads)
+
+
+@pytest.mark.parametrize("given", ["old.zip", "old", "old/wp-content/uploads"])
+def test_public_folders_beside_the_uploads_come_too_and_private_ones_never(tmp_path, given):
+    names = ["uploads/a.jpg", "gallery/trip/b.jpg", "cache/fonts/c.woff", "updraft/d.zip", "cache/e.html"]
+    files = {f"wp-content/{name}": b"x" for name in names}
+    (tmp_path / "old.zip").write_bytes(zipped(files))
+    zipfile.ZipFile(tmp_path / "old.zip").extractall(tmp_path / "old")
+    (tmp_path / "a.sql").write_bytes(SQL)
+    site = Site(name="a", wordpress={"writable": {"cache/fonts": "public"}})
+    choices, sent = {"from_urls": [], "prefix": None}, io.BytesIO()
+    _, uploads, _ = transfer.find_site(site, tmp_path / "a.sql", (tmp_path / given,), None, choices)
+    upload_files.pack(uploads, sent, int)
+    with tarfile.open(fileobj=io.BytesIO(sent.getvalue())) as tar:
+        assert {entry.name for entry in tar if entry.isreg()} == {"a.jpg", *names[1:3]}

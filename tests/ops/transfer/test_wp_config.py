@@ -67,3 +67,13 @@ def test_a_whole_site_brings_its_own_salts_and_no_other_sites(tmp_path, place):
         archive.writestr("site.sql", "")
         archive.writestr("home/www/wp-content/uploads/a", "")
     assert wp_config.find_salts(*sources.find(tmp_path / "site.zip", None)) == {"AUTH_KEY": "own"}
+
+
+@pytest.mark.parametrize("dump", ["site.sql", "www/site.sql"])
+def test_bedrock_brings_the_salts_in_its_env_file(tmp_path, dump):
+    with zipfile.ZipFile(tmp_path / "site.zip", "w") as archive:
+        archive.writestr("www/web/wp-config.php", "<?php require '../config/application.php';")
+        archive.writestr("www/.env", "# It's ours\nWP_HOME=https://a.test\nAUTH_KEY='a#$b'\n")
+        archive.writestr(dump, "")
+        archive.writestr("www/web/app/uploads/a", "")
+    assert wp_config.find_salts(*sources.find(tmp_path / "site.zip", None)) == {"AUTH_KEY": "a#$b"}

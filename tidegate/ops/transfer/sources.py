@@ -11,6 +11,7 @@ from tidegate.ops.transfer import archives, updraft
 
 EXPORTED_DUMP, EXPORTED_UPLOADS = "database.sql.gz", "uploads"
 TOP = PurePosixPath()
+WORDPRESS_UPLOADS = ("wp-content/uploads", "web/app/uploads")
 _DUMP_NAME = re.compile(r"\.(my)?sql(\.(gz|bz2|xz|zip))?$|-db\.gz$", re.I)
 # SQL in these is a plugin's or a library's own.
 CODE_FOLDERS = {"plugins", "themes", "mu-plugins", "vendor", "node_modules"}
@@ -25,6 +26,8 @@ class Source:
     path: Path
     # Its place in that folder or archive, if it is in one.
     inside: PurePosixPath | None = None
+    # Where its files go within the uploads.
+    into: PurePosixPath = TOP
 
     def __str__(self) -> str:
         return str(self.path / (self.inside or ""))
@@ -46,6 +49,20 @@ def find(dump: Path, uploads: Path | None) -> tuple[Source, list[Source]]:
             zips = [] if _is_named_uploads(uploads) else updraft.upload_zips(uploads)
         found_uploads = list(map(_uploads_in, zips or [uploads]))
     return found_dump, found_uploads
+
+
+def beside_uploads(uploads: Source, folders: list[str]) -> list[Source]:
+    """Those of these folders that the old site has in its wp-content, each bound for the uploads."""
+    place = uploads.path.absolute() / (uploads.inside or TOP)
+    if not any(map(place.match, WORDPRESS_UPLOADS)):
+        return []
+    names = list(map(PurePosixPath, folders))
+    if uploads.path.is_dir():
+        return [Source(place.parent / name, TOP, name) for name in names if (place.parent / name).is_dir()]
+    content = (uploads.inside or TOP).parent
+    with archives.reading(uploads.path):
+        held = {folder for member in archives.members(uploads.path) for folder in member.path.parents}
+    return [Source(uploads.path, content / name, name) for name in names if content / name in held]
 
 
 def _uploads_in(path: Path) -> Source:
@@ -139,8 +156,7 @@ class _Contents:
         return any(folder / str(year) in self._folders for year in range(2003, 2100))
 
     def _wordpress_uploads(self, outside: PurePosixPath | None = None) -> PurePosixPath | None:
-        places = ("wp-content/uploads", "web/app/uploads")
-        found = (path for path in (*self._folders, *self._links) if any(map(path.match, places)))
+        found = (path for path in (*self._folders, *self._links) if any(map(path.match, WORDPRESS_UPLOADS)))
         return self._shallowest([path for path in found if outside not in path.parents])
 
     def _shallowest(self, paths: list[PurePosixPath]) -> PurePosixPath | None:

@@ -8,21 +8,23 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from tidegate.config import Site
 from tidegate.contract.errors import TidegateError
 from tidegate.ops.remote_task import RemoteTask
 from tidegate.ops.switching import reporting_state
 from tidegate.ops.transfer import dump_file, sources, upload_files, wp_config
 from tidegate.ops.transfer.sources import EXPORTED_DUMP, EXPORTED_UPLOADS, Source
+from tidegate.project.writable import writable_folders
 
 Step = Callable[[str], None]
 PROGRESS_SECONDS = 10
 
 
 def find_site(
-    app: str, dump: Path, uploads: tuple[Path, ...], config: Path | None, choices: dict[str, Any]
+    site: Site, dump: Path, uploads: tuple[Path, ...], config: Path | None, choices: dict[str, Any]
 ) -> tuple[Source, list[Source], dict[str, str] | None]:
     """Checks what an import was given, and returns its dump, its uploads and its salts."""
-    is_wordpress = app == "wordpress"
+    is_wordpress = site.app == "wordpress"
     if not is_wordpress and (choices["from_urls"] or choices["prefix"] is not None or config):
         raise TidegateError(
             "--from-url, --prefix and --wp-config are for WordPress. Another app's data is left as it is."
@@ -36,6 +38,9 @@ def find_site(
         )
     found = sources.find(dump, uploads[0] if uploads else None)
     salts = wp_config.read_salts(config) if config else is_wordpress and wp_config.find_salts(*found)
+    if is_wordpress and found[1]:
+        public = sorted({folder.path for folder in writable_folders(site) if folder.kind == "public"})
+        found[1].extend(sources.beside_uploads(found[1][0], public))
     return *found, salts or None
 
 

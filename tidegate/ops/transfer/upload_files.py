@@ -49,7 +49,7 @@ def _pack_one(source: Source, out: IO[bytes], on_bytes: Callable[[int], None], t
         for member in archives.members(source.path):
             if root not in member.path.parents:
                 continue
-            if not (entry := _entry(member, root)):
+            if not (entry := _entry(member, root, source.into)):
                 tally.left_out.append(str(member.path))
                 continue
             out.write(entry.tobuf(tarfile.GNU_FORMAT, "utf-8"))
@@ -65,8 +65,8 @@ def _pack_one(source: Source, out: IO[bytes], on_bytes: Callable[[int], None], t
                 out.write(bytes(-sent % tarfile.BLOCKSIZE))
 
 
-def _entry(member: Member, root: PurePosixPath) -> tarfile.TarInfo | None:
-    name = member.path.relative_to(root)
+def _entry(member: Member, root: PurePosixPath, into: PurePosixPath) -> tarfile.TarInfo | None:
+    name = into / member.path.relative_to(root)
     entry = tarfile.TarInfo(str(name))
     entry.type, entry.mtime = member.kind, int(member.modified)
     entry.mode = 0o755 if entry.isdir() else 0o644
@@ -75,7 +75,7 @@ def _entry(member: Member, root: PurePosixPath) -> tarfile.TarInfo | None:
     elif entry.issym() and _stays_inside(name, member.link):
         entry.linkname = member.link
     elif entry.islnk() and root in (first := PurePosixPath(posixpath.normpath(member.link))).parents:
-        entry.linkname = str(first.relative_to(root))
+        entry.linkname = str(into / first.relative_to(root))
         return entry if _stays_inside(TOP, entry.linkname) else None
     elif not entry.isdir():
         return None

@@ -47,6 +47,8 @@ def find_salts(dump: Source, uploads: list[Source]) -> dict[str, str]:
     for source in uploads:
         if source.inside and source.inside.match("wp-content/uploads"):
             places[source.path] = [str(folder / NAME) for folder in source.inside.parents[1:3]]
+        elif source.inside and source.inside.match("web/app/uploads"):
+            places[source.path] = [str(source.inside.parents[2] / ".env")]
     if dump.inside:
         places.setdefault(dump.path, []).append(str(dump.inside.parent / NAME))
     for path, names in places.items():
