@@ -1,4 +1,5 @@
 import gzip
+import json
 
 import pytest
 from hypothesis import given, settings
@@ -159,3 +160,20 @@ def test_a_project_that_has_a_newer_wordpress_keeps_it(blog, dump):
 
 def test_a_theme_that_comes_with_wordpress_need_not_be_copied(blog, dump):
     assert "Warning" not in str(blog.update("--from", dump(theme="twentytwentyfive")))
+
+
+def test_bedrock_gets_its_language_and_is_told_its_own_folders(blog, org, tmp_path):
+    packages = [("a/wordpress", "7.1.0", "core"), ("wp-plugin/forms", "1.1", "plugin")]
+    locked = [{"name": name, "version": at, "type": f"wordpress-{kind}"} for name, at, kind in packages]
+    blog.write("site/composer.lock", json.dumps({"packages": locked}))
+    blog.write("site/config/application.php", "")
+    blog.write("site/web/index.php", "")
+    (tmp_path / "old.sql").write_text(sql(options(plugins=["forms/forms.php", "paid/paid.php"])))
+    said = blog.update("--from", tmp_path / "old.sql")
+    packs = {"wordpress/languages/wordpress-de_DE.zip", "wordpress/languages/plugins/forms-de_DE.zip"}
+    assert packs <= blog.files().keys()
+    assert "Changed the language packs of the code in site/." in said
+    assert said[-1].endswith("Copy the old site's into site/web/app/plugins/.")
+
+    org.add_pack("core", "wordpress", "7.1", "de_DE", "2026-12-24 00:00:00")
+    assert blog.update("--check", status=1) == ["There is a newer de_DE language pack of WordPress."]

@@ -12,7 +12,7 @@ from tidegate.ops.update.pinning import Pinner, contents
 from tidegate.ops.update.resolve import in_parallel, wordpress_sites
 from tidegate.project.lock.file import Kind, Want, read_lock
 from tidegate.project.lock.headers import Extension
-from tidegate.project.lock.own_code import from_composer, own_extensions, own_wordpress
+from tidegate.project.lock.own_code import content_folder, from_composer, own_extensions, own_wordpress
 from tidegate.project.lock.selection import BUILT_IN_LANGUAGE
 from tidegate.project.lock.versions import DEBIAN_WORDPRESS, series, unmet_need
 from tidegate.project.rewrite import set_key
@@ -43,8 +43,9 @@ class Adoption:
             if old.language in [pack.language for pack in directory.packs("core", "wordpress", core.version)]:
                 self._add("languages", old.language)
             else:
+                folder = f"{content_folder(self._project.site_dir)}languages/"
                 self.left_out.append(
-                    f"wordpress.org has no {old.language} language pack. Copy its files into site/languages/."
+                    f"wordpress.org has no {old.language} language pack. Copy its files into {folder}."
                 )
 
     def _find(self, kind: Kind, name: str) -> Extension | None:
@@ -64,7 +65,7 @@ class Adoption:
                 if same := [each for each in offered if each.main_file == (file or "style.css")]:
                     return same[0]
                 reason = f"wordpress.org's {kind} {slug} has no {file or 'style.css'}, so it may be another."
-        self._lacking[kind, slug] = f"{reason} Copy the old site's into site/{kind}s/."
+        self._lacking[kind, slug] = f"{reason} Copy the old site's into {content_folder(site_dir)}{kind}s/."
         return None
 
     def _choose_version(self, old: str | None, extensions: list[Extension]) -> str:

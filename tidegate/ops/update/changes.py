@@ -7,7 +7,7 @@ from tidegate.config.wordpress import LATEST
 from tidegate.contract.errors import TidegateError
 from tidegate.ops.update.directory import Directory, Unavailable
 from tidegate.ops.update.resolve import in_parallel, wordpress_sites
-from tidegate.project.lock.file import LOCK_NAME, Lock, Package, label, read_lock
+from tidegate.project.lock.file import LOCK_NAME, Lock, Package, Translation, label, read_lock
 from tidegate.project.lock.selection import locked_packages
 
 
@@ -29,6 +29,8 @@ def changes(old: Lock | None, new: Lock) -> Iterator[str]:
             if earlier.translation != package.translation:
                 yield f"Changed the language packs of {package}{_languages(package)}."
     yield from (f"Removed {package}." for package in gone)
+    if new.translation != (old.translation if old else ()):
+        yield "Changed the language packs of the code in site/."
 
 
 def _languages(package: Package) -> str:
@@ -38,12 +40,12 @@ def _languages(package: Package) -> str:
 
 def outdated(project: Project) -> list[str]:
     """Downloads nothing."""
-    if not read_lock(project.root):
+    if not (lock := read_lock(project.root)):
         raise TidegateError(f"There is no {LOCK_NAME} to check. Make one with `tidegate update`.")
     sites, directory = wordpress_sites(project), Directory()
     packages = {each.want: each for site in sites for each in locked_packages(site, project.site_dir)}
     found = in_parallel(lambda package: list(_findings(package, directory)), packages.values())
-    return [line for lines in found for line in lines]
+    return [line for lines in found for line in lines] + list(_newer_packs(lock.translation, directory))
 
 
 def _findings(package: Package, directory: Directory) -> Iterator[str]:
@@ -59,7 +61,11 @@ def _findings(package: Package, directory: Directory) -> Iterator[str]:
         held = f", and the config allows {offer.version}" if is_held else ""
         yield f"{package} is outdated: the latest is {offer.latest}{held}."
         return
-    for pinned in package.translation:
+    yield from _newer_packs(package.translation, directory)
+
+
+def _newer_packs(translations: tuple[Translation, ...], directory: Directory) -> Iterator[str]:
+    for pinned in translations:
         packs = directory.packs(pinned.kind, pinned.name, pinned.version)
         if any(pack.language == pinned.language and pack.updated > pinned.updated for pack in packs):
             yield f"There is a newer {pinned.language} language pack of {label(pinned.kind, pinned.name)}."

@@ -2,6 +2,7 @@
 
 import stat
 import zipfile
+from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
@@ -10,7 +11,7 @@ from pydantic import ValidationError
 from tidegate.contract.errors import TidegateError
 from tidegate.ops.update.directory import Directory, Offer
 from tidegate.project.lock import cache, web
-from tidegate.project.lock.file import Download, Package, Translation, Want
+from tidegate.project.lock.file import Download, Kind, Package, Translation, Want
 from tidegate.project.lock.headers import Extension, in_download
 
 D = TypeVar("D", bound=Download)
@@ -45,20 +46,18 @@ class Pinner:
         subjects: list[Package | Extension] = [package]
         if package.kind == "core":
             subjects += [each for each in contents(package) if each.name != each.main_file]
-        translations = []
-        for subject in subjects:
-            packs = self.directory.packs(subject.kind, subject.name, subject.version)
-            for pack in sorted(packs, key=lambda pack: pack.language):
-                if pack.language in languages:
-                    path = self._download(pack.package, f"the {pack.language} pack of {subject.name}")
-                    _check_zip(pack.package, path, "")
-                    details = pack.model_dump(exclude={"package"}) | {"version": subject.version}
-                    translations.append(
-                        _entry(
-                            Translation, pack.package, path, kind=subject.kind, name=subject.name, **details
-                        )
-                    )
-        return package.model_copy(update={"translation": tuple(translations)})
+        found = (self.translations(each.kind, each.name, each.version, languages) for each in subjects)
+        return package.model_copy(update={"translation": tuple(chain.from_iterable(found))})
+
+    def translations(self, kind: Kind, name: str, version: str, languages: list[str]) -> list[Translation]:
+        found = []
+        for pack in sorted(self.directory.packs(kind, name, version), key=lambda pack: pack.language):
+            if pack.language in languages:
+                path = self._download(pack.package, f"the {pack.language} pack of {name}")
+                _check_zip(pack.package, path, "")
+                details = pack.model_dump(exclude={"package"}) | {"version": version}
+                found.append(_entry(Translation, pack.package, path, kind=kind, name=name, **details))
+        return found
 
     def _download(self, url: str, what: str) -> Path:
         if not url.startswith("https://"):

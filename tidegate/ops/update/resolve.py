@@ -11,8 +11,8 @@ from tidegate.config.wordpress import LATEST
 from tidegate.ops.update.directory import Unavailable
 from tidegate.ops.update.pinning import Pinner, contents
 from tidegate.project.lock import cache
-from tidegate.project.lock.file import FORMAT, Lock, Package, Want
-from tidegate.project.lock.own_code import own_wordpress
+from tidegate.project.lock.file import FORMAT, Lock, Package, Translation, Want
+from tidegate.project.lock.own_code import own_wordpress, translatable
 from tidegate.project.lock.selection import languages, wants
 from tidegate.project.lock.versions import numbers, unmet_need
 from tidegate.project.lock.web import MAX_PARALLEL_REQUESTS
@@ -62,7 +62,23 @@ class Resolver:
         for core in cores:
             self._check_core(core)
         rest = in_parallel(self._package, [want for want in wanted if want.kind != "core"])
-        return Lock(format=FORMAT, languages=tuple(self._languages), package=(*cores, *rest))
+        return Lock(
+            format=FORMAT,
+            languages=tuple(self._languages),
+            package=(*cores, *rest),
+            translation=self._own_packs(),
+        )
+
+    def _own_packs(self) -> tuple[Translation, ...]:
+        subjects = translatable(self._project.site_dir) if self._languages else []
+        found = in_parallel(lambda each: self._pinner.translations(*each, self._languages), subjects)
+        for (kind, _, version), packs in zip(subjects, found, strict=True):
+            if kind == "core" and (lacking := set(self._languages) - {pack.language for pack in packs}):
+                names = ", ".join(sorted(lacking))
+                self.warnings.append(
+                    f"wordpress.org has no {names} pack for the WordPress {version} in site/."
+                )
+        return tuple(pack for packs in found for pack in packs)
 
     def _package(self, want: Want) -> Package:
         new = self._choose(want, self._old.get(want))

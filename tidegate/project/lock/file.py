@@ -75,6 +75,8 @@ class Lock(_Entry):
     # Those that were looked for. Not every plugin has a pack in each.
     languages: tuple[Locale, ...] = ()
     package: tuple[Package, ...]
+    # For the WordPress that site/ brings, and for what its composer.lock installs.
+    translation: tuple[Translation, ...] = ()
 
     @property
     def packages(self) -> dict[Want, Package]:

@@ -31,6 +31,23 @@ def own_wordpress(site_dir: Path) -> str | None:
     return None
 
 
+def content_folder(site_dir: Path) -> str:
+    """Where the site's own plugins/, themes/ and languages/ go."""
+    if is_bedrock(site_dir):
+        return "site/web/app/"
+    return "site/" if own_wordpress(site_dir) is None else "site/wp-content/"
+
+
+def translatable(site_dir: Path) -> list[tuple[Kind, str, str]]:
+    """The kind, slug and version of the code that wordpress.org may have language packs for."""
+    kinds: tuple[Kind, ...] = ("plugin", "theme")
+    found = [(kind, *each) for kind in kinds for each in sorted(from_composer(site_dir, kind).items())]
+    if version := own_wordpress(site_dir):
+        # Some Composer packages call 7.1 "7.1.0".
+        found.insert(0, ("core", "wordpress", re.sub(r"^(\d+\.\d+)\.0$", r"\1", version)))
+    return found
+
+
 def own_extensions(site_dir: Path, kind: Kind) -> dict[str, Path]:
     """Each plugin's or theme's folder, or lone file, by its name."""
     paths = (path for folder in CONTENT_FOLDERS for path in sorted((site_dir / folder).glob(f"{kind}s/*")))

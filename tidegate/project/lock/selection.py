@@ -7,7 +7,7 @@ from tidegate.config import CONFIG_NAME, Site
 from tidegate.config.wordpress import LATEST, split_version
 from tidegate.contract.errors import TidegateError
 from tidegate.project.lock import cache
-from tidegate.project.lock.file import LOCK_NAME, Download, Kind, Package, Want, read_lock
+from tidegate.project.lock.file import LOCK_NAME, Download, Kind, Package, Translation, Want, read_lock
 from tidegate.project.lock.own_code import from_composer, own_extensions, own_wordpress
 
 WP_CLI = Want("tool", "wp-cli")
@@ -69,13 +69,17 @@ def locked_files(site: Site, site_dir: Path) -> dict[str, Path]:
     """By their names in the bundle, as locked.sh expects them. Downloads those that the cache lacks."""
     downloads: dict[str, Download] = {}
     # A plugin's own pack comes later than that of WordPress's copy of it, and takes its place.
+    packs: list[Translation] = []
     for package in locked_packages(site, site_dir):
         single = {"core": "core.zip", "tool": "wp-cli.phar"}
         downloads[single.get(package.kind, f"{package.kind}s/{package.name}.zip")] = package
-        for pack in package.translation:
-            if pack.language in languages(site):
-                folder = "languages" if pack.kind == "core" else f"languages/{pack.kind}s"
-                downloads[f"{folder}/{pack.name}-{pack.language}.zip"] = pack
+        packs += package.translation
+    if downloads and (lock := read_lock(site_dir.parent)):
+        packs += lock.translation
+    for pack in packs:
+        if pack.language in languages(site):
+            folder = "languages" if pack.kind == "core" else f"languages/{pack.kind}s"
+            downloads[f"{folder}/{pack.name}-{pack.language}.zip"] = pack
     if os.environ.get(COMPARE_ONLY_VARIABLE):
         # Any other content shows that the bundle differs from today's, whose files are all in the cache.
         paths = [cache.cached(each.sha256) or site_dir.parent / LOCK_NAME for each in downloads.values()]
