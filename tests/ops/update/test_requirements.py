@@ -10,6 +10,21 @@ from tests.support.wordpress_org import main_file, zipped
 from tidegate.ops.check.requirements import requirement_findings
 from tidegate.ops.check.warnings import warnings
 
+# In place of the CDK, which takes most of a minute: one resource, which the bundle's digest names.
+APP = """
+import json, os, pathlib
+from tidegate.config import load_project
+from tidegate.project.bundle import write_bundle
+
+project, out = load_project(pathlib.Path.cwd()), pathlib.Path(os.environ["CDK_OUTDIR"])
+bundle = write_bundle(project.environments["dev"], project.site_dir, out)
+image = {"Type": "Custom::Image", "Properties": {"ServiceToken": bundle.name}}
+(out / "web.json").write_text(json.dumps({"Resources": {"Image": image}}))
+stack = {"type": "aws:cloudformation:stack", "environment": "aws://unknown-account/us-east-1"}
+stack["properties"] = {"templateFile": "web.json"}
+(out / "manifest.json").write_text(json.dumps({"artifacts": {"web": stack}}))
+"""
+
 
 def findings(blog):
     return requirement_findings(blog.site(), blog.root / "site")
@@ -103,9 +118,11 @@ def test_init_and_check_give_the_age_of_debians_wordpress_until_there_is_a_lock(
     assert not age.search("".join(warnings(blog.site(), blog.root / "site")))
 
 
-def test_check_compares_with_a_commit_whose_downloads_are_gone(org, tidegate, commit, tmp_path):
+def test_check_compares_with_a_commit_whose_downloads_are_gone(org, tidegate, commit, tmp_path, monkeypatch):
+    monkeypatch.setattr("tidegate.project.synth.unpack_cdk_library", lambda: None)
     tidegate(tmp_path, "init", "blog")
     root = tmp_path / "blog"
+    (root / "app.py").write_text(APP)
     (root / "tidegate.toml").write_text('name = "blog"\nwordpress.languages = ["de_DE"]\n')
     tidegate(root, "update")
     (root / "site/plugins/a.php").write_text(main_file("plugin", "A", headers="Requires PHP: 9.0"))
