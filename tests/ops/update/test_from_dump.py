@@ -177,3 +177,14 @@ def test_bedrock_gets_its_language_and_is_told_its_own_folders(blog, org, tmp_pa
 
     org.add_pack("core", "wordpress", "7.1", "de_DE", "2026-12-24 00:00:00")
     assert blog.update("--check", status=1) == ["There is a newer de_DE language pack of WordPress."]
+
+
+@pytest.mark.parametrize(
+    ("title", "theme", "is_added"),
+    [("Astra", "astra", True), ("Acme", "astra", False), ("Acme", "child", True)],
+)
+def test_a_strangers_theme_in_a_folder_of_the_same_name_is_left_out(blog, tmp_path, title, theme, is_added):
+    (tmp_path / "old.sql").write_text(sql(options(theme=theme) | {"current_theme": title}))
+    said = "".join(blog.update("--from", tmp_path / "old.sql"))
+    assert ("astra" in blog.versions()) == is_added
+    assert ("is not called Acme" in said) != is_added

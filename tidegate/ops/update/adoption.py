@@ -1,6 +1,7 @@
 """Adds to the config what an old site ran and wordpress.org has."""
 
 import re
+from html import unescape
 from typing import Any
 
 from tidegate.config import CONFIG_NAME, Project
@@ -29,7 +30,7 @@ class Adoption:
     def adopt(self, old: OldSite) -> None:
         named: list[tuple[Kind, str]] = [("plugin", name) for name in old.plugins]
         named += [("theme", name) for name in old.themes]
-        found = [each for each in in_parallel(lambda each: self._find(*each), named) if each]
+        found = [each for each in in_parallel(lambda each: self._find(*each, old), named) if each]
         for extension in found:
             self._add(f"{extension.kind}s", extension.name)
         has_own_wordpress = own_wordpress(self._project.site_dir) is not None
@@ -48,7 +49,7 @@ class Adoption:
                     f"wordpress.org has no {old.language} language pack. Copy its files into {folder}."
                 )
 
-    def _find(self, kind: Kind, name: str) -> Extension | None:
+    def _find(self, kind: Kind, name: str, old: OldSite) -> Extension | None:
         slug, _, file = name.partition("/")
         site_dir = self._project.site_dir
         if slug in own_extensions(site_dir, kind) or slug in from_composer(site_dir, kind):
@@ -62,9 +63,12 @@ class Adoption:
                 reason = str(error)
             else:
                 # A site's own plugin can share its folder's name with a stranger's.
-                if same := [each for each in offered if each.main_file == (file or "style.css")]:
+                same = [each for each in offered if each.main_file == (file or "style.css")]
+                title = unescape(old.theme_titles.get(name, ""))
+                if same and title.casefold() in ("", unescape(same[0].title).casefold()):
                     return same[0]
-                reason = f"wordpress.org's {kind} {slug} has no {file or 'style.css'}, so it may be another."
+                difference = f"is not called {title}" if same else f"has no {file or 'style.css'}"
+                reason = f"wordpress.org's {kind} {slug} {difference}, so it may be another."
         self._lacking[kind, slug] = f"{reason} Copy the old site's into {content_folder(site_dir)}{kind}s/."
         return None
 

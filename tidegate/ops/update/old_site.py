@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from tidegate.contract.errors import TidegateError
@@ -11,7 +11,10 @@ from tidegate.stores.byte_stream import as_file
 from tidegate.stores.statements import QUOTED, Statements
 
 MAX_STATEMENT_BYTES = 2**30
-OPTIONS = ("db_version", "active_plugins", "template", "stylesheet", "WPLANG", "_site_transient_update_core")
+OPTIONS = (
+    *("db_version", "active_plugins", "WPLANG", "_site_transient_update_core"),
+    *("template", "stylesheet", "current_theme"),
+)
 USUAL_COLUMNS = b"option_id, option_name, option_value, autoload"
 _NAME = rb"""[`"]?([^`"\s.(]*)[`"]?"""
 _USE = re.compile(rb"USE\s*%s" % _NAME, re.I)
@@ -32,6 +35,8 @@ class OldSite:
     plugins: list[str]
     themes: list[str]
     language: str
+    # By its folder, the name of the theme that was last switched to.
+    theme_titles: dict[str, str] = field(default_factory=dict)
 
 
 def read_old_site(dump: Path, database: str | None, prefix: str | None) -> OldSite:
@@ -52,6 +57,7 @@ def read_old_site(dump: Path, database: str | None, prefix: str | None) -> OldSi
         re.findall(r's:\d+:"([^"]+\.php)"', options["active_plugins"]),
         sorted({options["template"], options["stylesheet"]} - {""}),
         options["WPLANG"],
+        {options["stylesheet"]: options["current_theme"]} if options["current_theme"] else {},
     )
 
 

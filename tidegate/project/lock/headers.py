@@ -19,6 +19,7 @@ class Extension:
     kind: Kind
     name: str
     main_file: str
+    title: str
     version: str
     needs_wordpress: str
     needs_php: str
@@ -40,6 +41,7 @@ def read_extension(kind: Kind, place: Folder) -> Iterator[Extension]:
                 kind,
                 place.name,
                 file.name,
+                _header(text, f"{kind} Name"),
                 _header(text, "Version"),
                 _header(text, "Requires at least"),
                 _header(text, "Requires PHP"),
