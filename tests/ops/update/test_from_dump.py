@@ -188,3 +188,11 @@ def test_a_strangers_theme_in_a_folder_of_the_same_name_is_left_out(blog, tmp_pa
     said = "".join(blog.update("--from", tmp_path / "old.sql"))
     assert ("astra" in blog.versions()) == is_added
     assert ("is not called Acme" in said) != is_added
+
+
+def test_bedrock_that_ships_its_installed_wordpress_gets_its_language_too(blog):
+    for name in ("config/application.php", "web/index.php", "web/wp/wp-includes/version.php"):
+        blog.write(f"site/{name}", "<?php\n$wp_version = '7.1';")
+    blog.configure('wordpress.languages = ["de_DE"]')
+    blog.update()
+    assert "wordpress/languages/wordpress-de_DE.zip" in blog.files()

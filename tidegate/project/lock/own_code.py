@@ -23,12 +23,16 @@ def is_bedrock(site_dir: Path) -> bool:
 def own_wordpress(site_dir: Path) -> str | None:
     """The version of a whole tree or of Bedrock's, which is empty if unknown. None if it brings none."""
     if (site_dir / "wp-settings.php").is_file():
-        file = site_dir / "wp-includes/version.php"
-        found = file.is_file() and re.search(r"^\$wp_version\s*=\s*'([^']+)", read_text(file), re.M)
-        return found[1] if found else ""
+        return _version_in(site_dir)
     if is_bedrock(site_dir):
-        return next(iter(from_composer(site_dir, "core").values()), "")
+        return next(iter(from_composer(site_dir, "core").values()), "") or _version_in(site_dir / "web/wp")
     return None
+
+
+def _version_in(wordpress: Path) -> str:
+    file = wordpress / "wp-includes/version.php"
+    found = file.is_file() and re.search(r"^\$wp_version\s*=\s*'([^']+)", read_text(file), re.M)
+    return found[1] if found else ""
 
 
 def content_folder(site_dir: Path) -> str:
