@@ -15,7 +15,8 @@ bake() {
     unzip -q bundle.zip -d bundle
     cd bundle
     # The site's own build runs as another user, who must not get the builder's AWS credentials.
-    ip rule add to 169.254.169.254 uidrange 1-4294967294 prohibit
+    # systemd-networkd removes all rules but the kernel's when it restarts, as an upgrade makes it do.
+    ip rule add to 169.254.169.254 uidrange 1-4294967294 prohibit protocol kernel
     bash ami/recipe.sh packages node site aws
 }
 export -f bake

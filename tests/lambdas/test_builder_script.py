@@ -59,7 +59,9 @@ def test_it_runs_the_whole_recipe_reports_and_leaves_no_bundle_in_the_image(tmp_
 
 def test_the_metadata_service_is_closed_to_all_but_root_before_the_recipe_runs(tmp_path):
     build(tmp_path, 'cat "$PLACE/rules"')
-    assert report(tmp_path)[1][-1] == "rule add to 169.254.169.254 uidrange 1-4294967294 prohibit"
+    rule = report(tmp_path)[1][-1]
+    assert rule.startswith("rule add to 169.254.169.254 uidrange 1-4294967294 prohibit")
+    assert rule.endswith(" protocol kernel"), "systemd-networkd removes any other rule"
 
 
 def test_no_recipe_runs_if_it_cannot_be_closed(tmp_path):
