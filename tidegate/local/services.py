@@ -55,6 +55,7 @@ class Services:
         self._bind(data, "/data")
         self.start("database", "mariadbd", "--defaults-file=/run/database/mariadb.cnf")
         self.wait_for("database", DATABASE_PORT)
+        self._load_time_zones(data)
 
     def start_memcached(self) -> None:
         options = f"-u nobody -l {network.HUB_ADDRESS} -p {MEMCACHED_PORT} -m {MEMCACHED_MEGABYTES}"
@@ -100,6 +101,13 @@ class Services:
         host.run("chroot", self.root, "mariadb-install-db", *options, "--innodb-log-file-size=16M")
         host.run("umount", self.root / "new")
         partial.rename(data)
+
+    def _load_time_zones(self, data: Path) -> None:
+        """RDS has them. Without them CONVERT_TZ gives NULL, and Django's queries by date find nothing."""
+        if not (loaded := data / "time-zones-loaded").exists():
+            load = "mariadb-tzinfo-to-sql /usr/share/zoneinfo | mariadb --socket=/run/mariadb.sock mysql"
+            host.run("chroot", self.root, "bash", "-o", "pipefail", "-c", load)
+            loaded.touch()
 
     def _spawn(self, name: str) -> None:
         command, sockets = self._commands[name]
