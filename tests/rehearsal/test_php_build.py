@@ -13,6 +13,7 @@ CONFIG = f"""
 image.build = [["php", "artisan", {json.dumps(WORDS)[1:-1]}], ["sh", "cache.sh"]]
 variables.LOG_CHANNEL = "syslog"
 secrets.TOKEN = "blog/pay"
+jobs.broken = {{ command = ["php", "broken.php"], retries = 0 }}
 """
 GREETER = {"name": "trial/greeter", "version": "1.0.0", "autoload": {"files": ["greet.php"]}}
 LOCK = {
@@ -33,6 +34,8 @@ FILES = {
     "artisan": """<?php require 'vendor/autoload.php';
         $seen = [greet(), array_slice($argv, 1), posix_geteuid(), getenv()];
         file_put_contents('built.json', json_encode($seen));""",
+    "broken.php": "<?php error_log('About to fail'); no_such_function();",
+    "public/hot": "http://localhost:5173",
     "storage/app/.gitignore": "*",
     "storage/logs/laravel.log": "from the developer's machine",
     "public/index.php": """<?php require '../vendor/autoload.php';
@@ -42,6 +45,7 @@ FILES = {
             [PDO::MYSQL_ATTR_SSL_CA => getenv('MYSQL_ATTR_SSL_CA')]);
         echo greet(), ' ', $database->query('SELECT DATABASE()')->fetchColumn();""",
 }
+FATAL = "Call to undefined function no_such_function()"
 AS_APP = "cd /srv/site; setpriv --reuid site --regid site --clear-groups"
 
 
@@ -64,6 +68,7 @@ def test_the_build_has_its_dependencies_and_its_words_but_no_secret_and_no_root(
 
 def test_composers_scripts_ran_and_nothing_stale_or_secret_is_left(site):
     names = "discovered auth.json bootstrap/cache/config.php storage/logs/laravel.log /var/cache/composer"
+    names += " public/hot"
     assert site.inside(site.nodes[0], f"cd /srv/site; ls -d {names}", check=False) == "discovered\n"
 
 
@@ -115,6 +120,24 @@ with app_server().cursor() as cursor:
     assert "DO 0" in site.inside(site.nodes[0], "python3", read)
 
 
+def test_phps_fatal_error_reaches_whoever_ran_the_command(site):
+    failed = tidegate("run", "--local", "--", "php", "broken.php", cwd=site.root, check=False)
+    assert (failed.returncode, failed.stdout, failed.stderr.count(FATAL)) == (255, "", 1)
+
+
+def test_a_job_keeps_phps_fatal_error_and_still_logs(site):
+    job = json.loads(site.cli("jobs", "submit", "broken", "--wait", "--json", check=False).stdout)
+    assert FATAL in job["output"]
+    journal = "journalctl --identifier=app --output=cat"
+    wait_for(lambda: any("About to fail" in site.inside(node, journal) for node in site.nodes))
+
+
+def test_the_database_knows_time_zones_by_name_as_rds_does(site):
+    code = """from tidegate.node.database.server import app_server
+print(app_server().value("SELECT CONVERT_TZ('2026-07-01 12:00', 'UTC', 'Europe/Paris')"))"""
+    assert site.inside(site.nodes[0], "python3", code) == "2026-07-01 14:00:00\n"
+
+
 def test_a_failed_command_shows_its_last_lines_and_the_site_serves_on(site):
     (site.root / "site/artisan").write_text(
         '<?php echo str_repeat("noise\\n", 5000); fwrite(STDERR, "No such theme.\\n"); exit(3);'
@@ -124,3 +147,8 @@ def test_a_failed_command_shows_its_last_lines_and_the_site_serves_on(site):
     assert "No such theme.\nimage.build: `php artisan 'two words'" in failed.stderr
     assert "failed with exit status 3." in failed.stderr
     assert site.get("/").text == "hello site"
+
+
+def test_a_failed_build_shows_phps_fatal_error(site):
+    (site.root / "site/artisan").write_text(FILES["broken.php"])
+    assert FATAL in site.cli("release", check=False).stderr

@@ -11,11 +11,10 @@ import time
 from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 
 from tidegate.contract.names import MIGRATION_SUFFIX
 from tidegate.contract.node_settings import NodeSettings
-from tidegate.node import paths, run_as
+from tidegate.node import run_as
 from tidegate.node.aws import Aws
 from tidegate.node.database import snapshots
 from tidegate.node.database.lock import site_lock
@@ -66,18 +65,12 @@ class Migrations:
                 upgrade.run(self._settings)
             for command in self._commands:
                 confirm_lock()
-                fault, output = run_command(self._runner(), command, deadline)
+                fault, output = run_command(run_as.site_command(self._settings), command, deadline)
                 if fault:
                     raise RuntimeError(
                         f"release.migrate: `{shlex.join(command)[:200]}` {fault} What has changed in the "
                         f"database stays so. The snapshot {snapshot} is from before.\n{output}".strip()
                     )
-
-    def _runner(self) -> run_as.RunAs:
-        job = run_as.site_job(self._settings)
-        # PHP would send its exception to the journal alone. The empty entry stands for its usual folder.
-        folders = f"{job.environment.get('PHP_INI_SCAN_DIR', '')}:{paths.LIB / 'php-stderr'}"
-        return replace(job, environment={**job.environment, "PHP_INI_SCAN_DIR": folders})
 
     def _take_snapshot(self, suffix: str) -> str:
         name = snapshots.take(self._aws.client("rds", 30), self._settings.release["database"], suffix)

@@ -46,8 +46,23 @@ def basic_environment(app: str, code: Path = paths.CODE) -> dict[str, str]:
 
 
 def site_job(settings: NodeSettings) -> RunAs:
-    """As the site's own jobs and an operator's commands run."""
-    environment = basic_environment(settings.app) | app_environment(settings)
+    """PHP's errors are in its output as well as the logs, since only the end of that is kept."""
+    return _site(settings, "php-job")
+
+
+def site_command(settings: NodeSettings) -> RunAs:
+    """For a command whose whole output is read. PHP logs to that."""
+    return _site(settings, "php-stderr")
+
+
+def with_php_options(environment: Mapping[str, str], folder: str) -> dict[str, str]:
+    # An empty entry stands for PHP's usual folder.
+    folders = f"{environment.get('PHP_INI_SCAN_DIR', '')}:{paths.LIB / folder}"
+    return {**environment, "PHP_INI_SCAN_DIR": folders}
+
+
+def _site(settings: NodeSettings, php_options: str) -> RunAs:
+    environment = with_php_options(basic_environment(settings.app) | app_environment(settings), php_options)
     return app_user(environment, paths.CODE, f"{_programs(settings.app)}/python3")
 
 

@@ -26,7 +26,7 @@ def main(bundle: Path, folder: Path) -> None:
         settings = Path(file.name)
         settings.write_text(app_settings.as_json(URL, False, PLACEHOLDER, DATABASE))
         settings.chmod(0o644)
-        variables = _environment(app, folder, own, settings)
+        variables = run_as.with_php_options(_environment(app, folder, own, settings), "php-stderr")
         _install_dependencies(app, folder, variables)
         if build["commands"]:
             # WordPress's folder has links into the web root.

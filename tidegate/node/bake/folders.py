@@ -52,6 +52,8 @@ def after_build(framework: Framework | None, code: Path) -> None:
     if framework == "laravel":
         # `artisan optimize` makes it, from the build's placeholders.
         (code / "bootstrap/cache/config.php").unlink(missing_ok=True)
+        # While Vite's development server runs, this sends every page's scripts to localhost.
+        (code / "public/hot").unlink(missing_ok=True)
     for name, target in folders.shared:
         _remove(code / name)
         (code / name).parent.mkdir(parents=True, exist_ok=True)

@@ -22,14 +22,14 @@ def run(task: Task, command: list[str], has_input: bool) -> dict[str, Any]:
         raise TidegateError(
             "Its node left while the command ran. It may be half done, and was not run again."
         )
-    as_job = run_as.site_job(task.settings)
+    runner = run_as.site_command(task.settings)
     with tempfile.TemporaryFile(dir="/var/tmp") if has_input else _no_input() as given:
         if has_input:
             with task.streams.read("input") as stream:
                 shutil.copyfileobj(stream, given)
             given.seek(0)
         try:
-            process = as_job.start(command, stdin=given, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+            process = runner.start(command, stdin=given, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
         except OSError as error:
             hint = NO_WP_CLI if (command[0], task.settings.app) == ("wp", "wordpress") else ""
             raise TidegateError(f"The node cannot run {command[0]}: {error.strerror}.{hint}") from None
