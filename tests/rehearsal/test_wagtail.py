@@ -80,7 +80,8 @@ def site(tmp_path_factory):
     (root / "site/app.py").unlink()
     start_project(root / "site", tmp_path_factory.mktemp("tools"))
     (root / "tidegate.toml").write_text('name = "trial"\n' + block("toml"))
-    append(root / "site/mysite/settings/production.py", block("python"))
+    # As in the one settings file of a plain Django project.
+    append(root / "site/mysite/settings/production.py", "DEBUG = True\n" + block("python"))
     packages = re.findall(r"`(.*?)`", RECIPE.partition("to `requirements.txt`")[0])
     append(root / "site/requirements.txt", "\n".join([*packages, "gunicorn>=25"]))
     with rehearse(root, "--nodes", 2) as site:
@@ -141,6 +142,19 @@ def test_the_first_deploy_serves_the_home_page_and_its_collected_styles(site):
 def test_debians_gunicorn_serves_whichever_the_site_asks_for(site):
     where = site.inside(site.nodes[0], "/srv/venv/bin/python -c 'import gunicorn; print(gunicorn.__file__)'")
     assert where.startswith("/usr/lib/python3/")
+
+
+@pytest.mark.parametrize("app", ["async def app(*_): pass", "app = ASGIHandler.__new__(ASGIHandler)"])
+def test_an_asgi_app_is_told_what_to_do(site, app):
+    server = "timeout 60 /srv/venv/bin/python -m tidegate.node.pool.gunicorn_server --bind unix:s chat:app"
+    code = f"from django.core.handlers.asgi import ASGIHandler\n{app}"
+    said = site.inside(site.nodes[0], f"cd $(mktemp -d); cat >chat.py; {server} 2>&1", code, check=False)
+    assert "chat:app is an ASGI app" in said and "a2wsgi.ASGIMiddleware(app)" in said
+
+
+def test_the_recipe_turns_off_djangos_debug_pages(site):
+    page = site.get("/no-such-page/")
+    assert page.status_code == 404 and "DEBUG = True" not in page.text
 
 
 def test_a_login_and_an_uploaded_image_hold_on_both_nodes(site, admin):
