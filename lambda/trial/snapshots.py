@@ -19,7 +19,9 @@ def prune(database: str) -> None:
         start = f"{SNAPSHOT_PREFIX}{database}-"
         # The time follows, so they sort by age.
         ours = sorted(name for name in names if name.startswith(start) and name.endswith(MIGRATION_SUFFIX))
-        for name in ours[:-KEEP]:
+        # After a run of failed attempts, only the day's first is from before them all.
+        firsts = sorted({name.removeprefix(start)[:8]: name for name in reversed(ours)}.values())
+        for name in sorted(set(ours[:-KEEP]) - set(firsts[-KEEP:])):
             rds.delete_db_snapshot(DBSnapshotIdentifier=name)
     except (BotoCoreError, ClientError) as error:
         print(f"Old snapshots were not deleted: {error}")

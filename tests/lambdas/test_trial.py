@@ -256,8 +256,10 @@ def test_a_release_that_passes_deletes_only_older_migrations_snapshots(migrating
         DBInstanceIdentifier="db", DBInstanceClass="db.t4g.micro", Engine="mariadb", EngineVersion="11.8"
     )
     ours = [f"tidegate-before-upgrade-db-2027010{day}-000000-migrate" for day in range(1, 8)]
+    # Failed attempts, each of which may have changed the database further.
+    attempts = [f"tidegate-before-upgrade-db-20270107-0{hour}0000-migrate" for hour in range(1, 7)]
     others = {"tidegate-before-upgrade-db-20260101-000000", "before-we-migrate"}
-    for name in (*reversed(ours), *others):
+    for name in (*reversed(ours), *attempts, *others):
         rds.create_db_snapshot(DBInstanceIdentifier="db", DBSnapshotIdentifier=name)
 
     def left():
@@ -267,9 +269,9 @@ def test_a_release_that_passes_deletes_only_older_migrations_snapshots(migrating
     migrating.say(event := migrating.send(), TrialStatus.FAILED)
     with pytest.raises(handler.ReleaseRefused):
         migrating.is_complete(event)
-    assert left() == {*ours, *others}
+    assert left() == {*ours, *attempts, *others}
     migrating.say(event := migrating.send(), TrialStatus.PASSED)
     assert migrating.is_complete(event)
-    assert left() == {*ours[2:], *others}
+    assert left() == {*ours[2:], *attempts[1:], *others}
     for name in others:
         assert migrating.role.denied([("rds", "DeleteDBSnapshot", {"DBSnapshotIdentifier": name})])

@@ -39,7 +39,7 @@ AREAS: dict[str, list[Check]] = {
     "Rollbacks": [image.none_outlive_their_stack],
     "Releases": [stacks.releases],
     "Backups": [data.backups],
-    "The upgrade's snapshot": [data.upgrade_snapshot],
+    "A migration's snapshot": [data.upgrade_snapshot],
     "Scaling": [scaling.step_policies],
     "The fast path": [scaling.decides, scaling.function_runs],
     "The warm pool": [scaling.warm_pool],
