@@ -168,6 +168,13 @@ def test_a_login_and_an_uploaded_image_hold_on_both_nodes(site, admin):
         assert site.get("/uploads/original_images/dot.gif", node).content == GIF
 
 
+def test_a_document_is_sent_only_through_wagtails_own_check(site, admin):
+    files = {"file": ("terms.txt", io.BytesIO(b"the terms"), "text/plain")}
+    assert post(admin, f"{site.url}/admin/documents/add/", {"title": "Terms"}, files=files).is_redirect
+    assert site.get("/documents/1/terms.txt").text == "the terms"
+    assert site.get("/uploads/documents/terms.txt").status_code == 404
+
+
 def test_a_password_rotation_fails_no_page_and_no_running_command(site):
     first, private = site.nodes[0], "/srv/uploads/.private"
     rotated = json.dumps({"username": "app", "password": "a new one"})
