@@ -8,7 +8,7 @@ PHP = $(filter %.php,$(SOURCES))
 SHELL_SCRIPTS = $(sort $(filter %.sh,$(SOURCES)) $(shell git grep --untracked -lIE '^.!/.*[/ ](ba|da)?sh$$' -- ':!*.md' ':!*.py'))
 BENCHMARKS = $(basename $(notdir $(wildcard bench/[a-z]*.py)))
 
-.PHONY: help setup test-tools demo lint test test-servers test-sites test-offline bench bench-smoke lock docs
+.PHONY: help setup test-tools demo lint test test-servers test-wordpress test-deploys test-offline bench bench-smoke lock docs
 
 help: ## List the targets
 	@sed -n 's/:.* ## /\t/p' Makefile | grep '^[a-z]'
@@ -38,20 +38,24 @@ lint: test-tools ## Run every linter
 	shellcheck --external-sources --source-path=SCRIPTDIR $(SHELL_SCRIPTS)
 
 test: lint ## Run the linters and the tests
-	@$(MAKE) --no-print-directory --jobs 3 --keep-going --output-sync test-servers test-sites test-offline
+	@$(MAKE) --no-print-directory --jobs 4 --keep-going --output-sync test-servers test-wordpress test-deploys test-offline
 
-# The rehearsal's tests mostly wait, and some watch the clock. So they run in two halves, and the rest beside
-# them on the CPU that is left.
-SERVER_TESTS := tests/rehearsal/cache tests/rehearsal/profiles $(wildcard tests/rehearsal/test_*.py)
+# The rehearsal's tests often wait, and some watch the clock. So they run in three parts, and the rest beside
+# them at a lower priority.
+SERVER_TESTS := tests/rehearsal/cache tests/rehearsal/profiles
+WORDPRESS_TESTS := tests/rehearsal/wordpress
 
 test-servers:
 	$(BIN)/pytest -m rehearsal --durations 10 $(SERVER_TESTS)
 
-test-sites:
-	$(BIN)/pytest -m rehearsal --durations 10 -p no:cacheprovider $(addprefix --ignore=,$(SERVER_TESTS))
+test-wordpress:
+	$(BIN)/pytest -m rehearsal --durations 10 -p no:cacheprovider $(WORDPRESS_TESTS)
+
+test-deploys:
+	$(BIN)/pytest -m rehearsal --durations 10 -p no:cacheprovider $(addprefix --ignore=,$(SERVER_TESTS) $(WORDPRESS_TESTS))
 
 test-offline:
-	nice -n 19 $(BIN)/pytest -m "not rehearsal" -p no:cacheprovider
+	nice -n 5 $(BIN)/pytest -m "not rehearsal" -p no:cacheprovider
 
 bench: test-tools ## Run every benchmark, and fail if any misses its target
 	@failed=; for name in $(BENCHMARKS); do \
