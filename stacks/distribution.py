@@ -1,6 +1,7 @@
-"""CloudFront before an internal balancer. It never caches a page, since no purge could reach it there."""
+"""CloudFront before an internal balancer. It caches files, and never a page, which an edit must purge at once."""
 
 from pathlib import Path
+from typing import Any
 
 import aws_cdk as cdk
 from aws_cdk import aws_certificatemanager as acm
@@ -10,47 +11,50 @@ from aws_cdk import aws_elasticloadbalancingv2 as elb
 from constructs import Construct
 
 from tidegate.config import Site
+from tidegate.contract.names import EDGE_HEADER
 from tidegate.project.lock.own_code import is_bedrock
 from tidegate.stacks.firewall import global_acl_arn
 from tidegate.stacks.host_names import certificate_arn
 from tidegate.stacks.nag import accept
 
-# Only where nginx serves files from disk. Elsewhere, /me.png may be the app's answer to one user.
-STATIC_PATHS = {
-    "wordpress": (
-        "/wp-content/uploads/*",
-        *(f"/wp-content/*.{kind}" for kind in ("css", "js", "woff2", "svg", "png", "jpg", "webp")),
-        *(f"/wp-includes/*.{kind}" for kind in ("css", "js")),
-    ),
-    "bedrock": (
-        "/app/uploads/*",
-        *(f"/app/*.{kind}" for kind in ("css", "js", "woff2", "svg", "png", "jpg", "webp")),
-        *(f"/wp/wp-includes/*.{kind}" for kind in ("css", "js")),
-    ),
-    "gunicorn": ("/uploads/*", "/static/*"),
-    "php": ("/uploads/*",),
-    "httpd": ("/uploads/*",),
+# nginx answers all of these from the shared folder, so no cookie is forwarded for them.
+UPLOADS = {
+    "wordpress": ("/wp-content/uploads/*",),
+    "bedrock": ("/wp-content/uploads/*", "/app/uploads/*"),
 }
-# Short, so that a release's changed files show soon.
-UNMARKED_LIFETIME = cdk.Duration.minutes(1)
+PLAIN_UPLOADS = ("/uploads/*",)
+# Paths with a dot that are pages.
+PAGES = ("*/", "*.php", "*.php/*", "*.html", "*.htm")
+# Only a node knows whether /me.png is a file, or the app's answer to one user. One pattern for every extension,
+# in any case, also leaves room in the quota of 25 behaviours for domain.static_paths.
+MAYBE_FILES = {"gunicorn": ("/static/*",), "php": ("*.*", "/storage/*"), "httpd": ("*.*", "/storage/*")}
 # CloudFront would keep each of these for ten seconds, whatever its headers say.
 CACHED_ERRORS = (404, 405, 414, 500, 501, 502, 503, 504)
 HTTPS_ONLY = cloudfront.ViewerProtocolPolicy.REDIRECT_TO_HTTPS
+UNCACHED: dict[str, Any] = {
+    "viewer_protocol_policy": HTTPS_ONLY,
+    "allowed_methods": cloudfront.AllowedMethods.ALLOW_ALL,
+    "cache_policy": cloudfront.CachePolicy.CACHING_DISABLED,
+    "origin_request_policy": cloudfront.OriginRequestPolicy.ALL_VIEWER_AND_CLOUDFRONT_2022,
+}
 
 
 def add_distribution(
     scope: Construct, balancer: elb.ApplicationLoadBalancer, site: Site, site_dir: Path
 ) -> cloudfront.Distribution:
     stack, domain = cdk.Stack.of(scope), site.domain
+    connection: dict[str, Any] = {
+        "read_timeout": cdk.Duration.seconds(site.timeouts.balancer),
+        "keepalive_timeout": cdk.Duration.seconds(site.timeouts.cloudfront_keepalive),
+        # With more, it sends a GET again each time that it tires of waiting.
+        "connection_attempts": 1,
+    }
     origin = origins.VpcOrigin.with_application_load_balancer(
         balancer,
         # The name is unique in an account, across regions.
         vpc_origin_name=f"{stack.stack_name}-{stack.region}",
         protocol_policy=cloudfront.OriginProtocolPolicy.HTTP_ONLY,
-        read_timeout=cdk.Duration.seconds(site.timeouts.balancer),
-        keepalive_timeout=cdk.Duration.seconds(site.timeouts.cloudfront_keepalive),
-        # With more, it sends a GET again each time that it tires of waiting.
-        connection_attempts=1,
+        **connection,
     )
     certificate = None
     if domain:
@@ -67,21 +71,35 @@ def add_distribution(
         certificate=certificate,
         minimum_protocol_version=cloudfront.SecurityPolicyProtocol.TLS_V1_2_2021 if domain else None,
         web_acl_id=global_acl_arn(scope, site.waf) if site.waf.enabled else None,
-        error_responses=uncached if domain else None,
-        default_behavior=cloudfront.BehaviorOptions(
-            origin=origin,
-            viewer_protocol_policy=HTTPS_ONLY,
-            allowed_methods=cloudfront.AllowedMethods.ALLOW_ALL,
-            cache_policy=cloudfront.CachePolicy.CACHING_DISABLED,
-            origin_request_policy=cloudfront.OriginRequestPolicy.ALL_VIEWER_AND_CLOUDFRONT_2022,
-        ),
+        error_responses=uncached,
+        default_behavior=cloudfront.BehaviorOptions(origin=origin, **UNCACHED),
     )
-    if domain:
-        files = _file_policy(scope)
-        layout = "bedrock" if site.app == "wordpress" and is_bedrock(site_dir) else site.app
-        for path in dict.fromkeys([*STATIC_PATHS[layout], *domain.static_paths]):
-            distribution.add_behavior(path, origin, viewer_protocol_policy=HTTPS_ONLY, cache_policy=files)
-    else:
+    (vpc_origin,) = (each for each in distribution.node.find_all() if isinstance(each, cloudfront.VpcOrigin))
+    # Given this header, a node marks every reply but a public file's as private.
+    files_only = origins.VpcOrigin.with_vpc_origin(
+        vpc_origin,
+        domain_name=balancer.load_balancer_dns_name,
+        custom_headers={EDGE_HEADER: "1"},
+        **connection,
+    )
+    layout = "bedrock" if site.app == "wordpress" and is_bedrock(site_dir) else site.app
+    policy = _file_policy(scope)
+    as_nobody = {"viewer_protocol_policy": HTTPS_ONLY, "cache_policy": policy}
+    maybe_files = MAYBE_FILES.get(layout, ("*.*",))
+    # The first pattern that matches wins.
+    groups: list[tuple[tuple[str, ...], cloudfront.IOrigin, dict[str, Any]]] = [
+        (UPLOADS.get(layout, PLAIN_UPLOADS), files_only, as_nobody),
+        (domain.static_paths if domain else (), origin, as_nobody),
+        (PAGES if "*.*" in maybe_files else (), origin, UNCACHED),
+        (maybe_files, files_only, UNCACHED | {"cache_policy": policy}),
+    ]
+    taken = set()
+    for paths, target, options in groups:
+        for path in paths:
+            if path.removeprefix("/") not in taken:
+                distribution.add_behavior(path, target, **options)
+            taken.add(path.removeprefix("/"))
+    if not domain:
         accept(distribution, "CloudFront fixes the TLS policy of its own certificate.", "CFR4")
     if not site.waf.enabled:
         accept(distribution, "A web ACL is a monthly cost; waf.enabled turns it on.", "CFR2")
@@ -91,12 +109,12 @@ def add_distribution(
 
 
 def _file_policy(scope: Construct) -> cloudfront.CachePolicy:
-    """The origin gets only what is in this key. With no cookie or login, it has no private reply to give."""
+    """Keeps only what a node asks it to. AWS's managed policies either ignore the query or key on every cookie."""
     return cloudfront.CachePolicy(
         scope,
         "Files",
         min_ttl=cdk.Duration.seconds(0),  # Any more would override no-store and private.
-        default_ttl=UNMARKED_LIFETIME,
+        default_ttl=cdk.Duration.seconds(0),
         max_ttl=cdk.Duration.days(365),
         cookie_behavior=cloudfront.CacheCookieBehavior.none(),
         header_behavior=cloudfront.CacheHeaderBehavior.allow_list("Host"),

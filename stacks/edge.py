@@ -11,6 +11,7 @@ from constructs import Construct
 from tidegate.config import Site
 from tidegate.config.domain import Domain
 from tidegate.contract.names import HEALTH_PATH, NODE_PORT
+from tidegate.contract.timeouts import HEALTH_CHECK
 from tidegate.stacks.distribution import add_distribution
 from tidegate.stacks.firewall import guard_balancer
 from tidegate.stacks.host_names import certificate_arn, point_names, redirect_hosts
@@ -49,10 +50,10 @@ class Edge(Construct):
             health_check=elb.HealthCheck(
                 path=HEALTH_PATH,
                 healthy_http_codes="200",
-                interval=cdk.Duration.seconds(10),
-                timeout=cdk.Duration.seconds(5),
-                healthy_threshold_count=2,
-                unhealthy_threshold_count=3,
+                interval=cdk.Duration.seconds(HEALTH_CHECK.interval),
+                timeout=cdk.Duration.seconds(HEALTH_CHECK.timeout),
+                healthy_threshold_count=HEALTH_CHECK.passes,
+                unhealthy_threshold_count=HEALTH_CHECK.failures,
             ),
         )
         self.proxy_hops = 1 if is_public else 2

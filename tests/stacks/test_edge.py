@@ -1,22 +1,20 @@
 import pytest
 
-# AWS's managed policies.
-CACHING_DISABLED = "4135ea2d-6df8-44a3-9df3-4b5a84be39ad"
-ALL_VIEWER_AND_CLOUDFRONT_HEADERS = "33f36d7e-f396-46d9-90e0-52428a34d9dc"
+from tests.support.edge import ALL_VIEWER_AND_CLOUDFRONT_HEADERS, CACHING_DISABLED
 
 
 def listeners(assembly):
     return {listener["Port"]: listener for listener in assembly.web.all("ElasticLoadBalancingV2::Listener")}
 
 
-def test_without_a_domain_cloudfront_gives_https_and_caches_nothing(default):
+def test_without_a_domain_cloudfront_gives_https_and_caches_no_page(default):
     distribution = default.web.only("CloudFront::Distribution")["DistributionConfig"]
     behaviour = distribution["DefaultCacheBehavior"]
     assert behaviour["ViewerProtocolPolicy"] == "redirect-to-https"
     assert behaviour["CachePolicyId"] == CACHING_DISABLED
     assert behaviour["OriginRequestPolicyId"] == ALL_VIEWER_AND_CLOUDFRONT_HEADERS
     assert "POST" in behaviour["AllowedMethods"]
-    assert ["VpcOriginConfig" in origin for origin in distribution["Origins"]] == [True]
+    assert ["VpcOriginConfig" in origin for origin in distribution["Origins"]] == [True, True]
 
 
 def test_without_a_domain_plain_http_stays_inside_the_vpc(default):

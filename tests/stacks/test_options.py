@@ -1,13 +1,12 @@
 import json
 from dataclasses import replace
 from datetime import UTC, datetime
-from fnmatch import fnmatchcase
 
 import pytest
 
 from tests.stacks.conftest import OPTIONED
-from tests.stacks.test_edge import CACHING_DISABLED
 from tests.support.assembly import Assembly, Template, write_project
+from tests.support.edge import behaviour_for
 from tidegate.model.cost import usage
 from tidegate.model.cost.bill import bill
 from tidegate.model.prices import load_prices
@@ -115,50 +114,22 @@ def test_behind_cloudfront_the_balancer_is_internal_and_nodes_count_two_proxies(
     assert (settings["url"], settings["proxy_hops"]) == ("https://www.example.com", 2)
 
 
-def test_cloudfront_caches_files_and_never_pages(distribution):
-    def is_cached(path):
-        return any(fnmatchcase(path, each["PathPattern"]) for each in distribution["CacheBehaviors"])
-
-    files = [
-        "/wp-content/uploads/a.pdf",
-        "/wp-content/themes/a/b.css",
-        "/wp-includes/js/a.js",
-        "/fonts/a.ttf",
-    ]
-    pages = [
-        "/",
-        "/a.html",
-        "/me.png",
-        "/wp-admin/load-styles.php",
-        "/wp-json/a.js",
-        "/wp-content/plugins/a.php",
-    ]
-    assert [path for path in files + pages if is_cached(path)] == files
-    assert distribution["DefaultCacheBehavior"]["CachePolicyId"] == CACHING_DISABLED
-    assert {each["ErrorCachingMinTTL"] for each in distribution["CustomErrorResponses"]} == {0}
-
-
 def test_cloudfront_caches_bedrocks_files(tmp_path):
     write_project(tmp_path, OPTIONED)
     for name in ("config/application.php", "web/index.php", "composer.lock"):
         (tmp_path / "site" / name).parent.mkdir(exist_ok=True)
         (tmp_path / "site" / name).write_text("{}")
     synth(tmp_path, "dev", tmp_path / "out")
-    distribution = Assembly(tmp_path / "out").web.only("CloudFront::Distribution")["DistributionConfig"]
-    patterns = [each["PathPattern"] for each in distribution["CacheBehaviors"]]
-    files = ["/app/uploads/a.pdf", "/app/themes/a/b.css", "/wp/wp-includes/js/a.js"]
+    web = Assembly(tmp_path / "out").web
+    files = ["/app/uploads/README", "/app/themes/a/b.css", "/wp/wp-includes/js/a.js"]
     asked = [*files, "/app/plugins/a/b.php", "/wp/wp-admin/"]
-    assert [path for path in asked if any(fnmatchcase(path, each) for each in patterns)] == files
+    assert [path for path in asked if behaviour_for(web, path).policy] == files
 
 
-def test_a_request_that_cloudfront_may_cache_reaches_the_origin_as_nobody(optioned, distribution):
-    policy = optioned.web.only("CloudFront::CachePolicy")["CachePolicyConfig"]
-    sent = policy["ParametersInCacheKeyAndForwardedToOrigin"]
-    assert (sent["CookiesConfig"], sent["HeadersConfig"]["Headers"]) == ({"CookieBehavior": "none"}, ["Host"])
-    assert (policy["MinTTL"], sent["QueryStringsConfig"]["QueryStringBehavior"]) == (0, "all")
-    for behaviour in distribution["CacheBehaviors"]:
-        assert behaviour["CachePolicyId"] == {"Ref": optioned.web.id_of("WebEdgeFiles")}
-        assert "OriginRequestPolicyId" not in behaviour
+def test_the_apps_replies_under_static_paths_are_cached_and_made_for_nobody(optioned):
+    fonts = behaviour_for(optioned.web, "/fonts/a")
+    assert fonts.policy
+    assert (fonts.forwards_all, fonts.origin_headers) == (False, {})
 
 
 def test_without_cloudfront_the_acl_is_regional_and_guards_the_balancer(released):

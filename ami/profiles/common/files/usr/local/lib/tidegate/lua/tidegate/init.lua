@@ -2,6 +2,7 @@
 local body = require("tidegate.body")
 local classes = require("tidegate.gate.classes")
 local counters = require("tidegate.cache.counters")
+local edge = require("tidegate.replies.edge")
 local every = require("tidegate.every")
 local gate = require("tidegate.gate")
 local hand_off = require("tidegate.replies.hand_off")
@@ -29,13 +30,18 @@ local hit, serve, learn = cache("hit"), cache("serve"), cache("passed")
 local admit_login = settings.logins.attempts > 0 and logins.admit or nothing
 local has_redirects = next(settings.redirects.exact) or settings.redirects.prefixes[1]
 
+-- A reply from here would pass no header filter, so one that CloudFront might store is left to serve().
+local function hit_unless_stored()
+    if not edge.may_store() then return hit() end
+end
+
 local function redirect_or_hit()
     redirect()
-    return hit()
+    return hit_unless_stored()
 end
 
 local M = {
-    on_request = has_redirects and redirect_or_hit or hit,
+    on_request = has_redirects and redirect_or_hit or hit_unless_stored,
     release_body = body.release,
     after_file = readers.forget,
     restore_headers = require("tidegate.replies.detour").restore_headers,
@@ -95,7 +101,7 @@ end
 function M.on_headers()
     if not is_visitor() then return end
     readers.watch(readers.BUFFER_BYTES)
-    if not var.upstream_status then return end
+    if not var.upstream_status then return edge.keep_out() end
     local ticket = ngx.ctx.ticket
     if ticket then
         gate.on_reply(ticket)
@@ -115,6 +121,7 @@ function M.on_headers()
         headers["x-accel-redirect"] = var.upstream_http_x_accel_redirect
         return detour(headers)
     end
+    edge.keep_out()
 end
 
 return M

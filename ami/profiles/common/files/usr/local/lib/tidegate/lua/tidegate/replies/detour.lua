@@ -1,5 +1,6 @@
 -- Finishes a reply in one of detours.conf's locations, with the headers that the app gave it.
 local buffer = require("string.buffer")
+local edge = require("tidegate.replies.edge")
 
 local var = ngx.var
 
@@ -37,6 +38,7 @@ function M.restore_headers()
         reply.headers["content-type"] = nil
     end
     for name, value in pairs(reply.headers) do ngx.header[name] = value end
+    edge.keep_out()
 end
 
 return M
