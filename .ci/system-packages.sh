@@ -16,7 +16,7 @@ case $1 in
     ;;
   tests)
     purpose="The tests need"
-    wanted=(chromium:chromium shellcheck:shellcheck lua-check:luacheck php-cli:php unzip:unzip wrk:wrk)
+    wanted=(chromium:chromium shellcheck:shellcheck lua-check:luacheck nginx:nginx php-cli:php unzip:unzip wrk:wrk)
     ;;
 esac
 

@@ -3,6 +3,8 @@
 from enum import StrEnum
 
 NODE_PORT = 80
+# CloudFront sends this with each request whose reply it might store. replies/edge.lua reads it.
+EDGE_HEADER = "Tidegate-Edge"
 HEALTH_PATH = "/.tidegate/health"
 
 LAUNCH_HOOK = "warmed-up"

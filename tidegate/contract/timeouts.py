@@ -37,3 +37,18 @@ class Timeouts:
     @property
     def node_keepalive(self) -> int:
         return self.balancer + 15
+
+
+@dataclass(frozen=True)
+class HealthCheck:
+    """The load balancer's, in seconds and in checks."""
+
+    interval: int
+    timeout: int
+    passes: int
+    failures: int
+
+
+# AWS's shortest interval. Two failures are allowed too, but a failed check also gets a node replaced, and with
+# three a node survives a pause or a restart of under ten seconds.
+HEALTH_CHECK = HealthCheck(interval=5, timeout=4, passes=2, failures=3)
