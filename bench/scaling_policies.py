@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from bench.support.report import Report, sized
+from tests.support.spikes import spikes
 from tidegate.config import Site
 from tidegate.model.simulate.performance import measure
 from tidegate.model.simulate.replay import Replay
@@ -23,6 +24,8 @@ from tidegate.model.traces.trace import Trace
 SITE = Site(name="bench")
 FLASH_CROWD = Trace(datetime(2027, 1, 1, tzinfo=UTC), 60, [1] * 60 + [12] * 30 + [1] * 60)
 NEGLIGIBLE = 1e-4
+# By the length of the rise: the work that a decider lost while it answered these spikes with 6 or 7 nodes.
+MAX_LOST = {0: 69, 60: 31, 180: 3.7}
 
 
 def no_delay(replay):
@@ -70,6 +73,16 @@ def compare(report, name, trace):
     return simulation, ours, replay
 
 
+def size_spikes(report):
+    seeds = sized(20, 1)
+    for ramp_seconds, max_lost in MAX_LOST.items():
+        runs, name = spikes(3, ramp_seconds, seeds), f"a spike of 3 nodes over {ramp_seconds} s"
+        report.at_most(f"{name}, most nodes", max(run.nodes for run in runs), 5)
+        report.at_most(f"{name}, lost", np.mean([run.lost for run in runs]), max_lost, " node-seconds")
+    waits = [run.seconds_to_largest for run in spikes(7, 0, seeds)]
+    report.at_most("a sudden spike of 7 nodes, until all are asked for", np.mean(waits), 3, " s")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("traces", nargs="?", type=Path, default=os.environ.get("TRACES", "../shared/traces"))
@@ -85,6 +98,8 @@ def main():
     report.at_most("flash crowd, unserved beside boot time alone", ours.unserved_share / least, 1.25, "x")
     if options.plot:
         options.plot.write_text(fleet_plot(simulation, 50 * 60, 120 * 60, "A flash crowd"))
+
+    size_spikes(report)
 
     month = Trace(
         FLASH_CROWD.start, 300, np.random.default_rng(0).exponential(100, sized(30, 1) * 288).tolist()

@@ -260,3 +260,13 @@ def test_a_steady_stream_of_jobs_settles_with_up1_and_down1_beneath(work, jobs, 
     assert jobs < 300 * 2 * serving
     assert sum(a != b for a, b in pairwise(sizes[120:])) <= 1
     assert work <= serving <= math.ceil(work / 0.5) + 1
+
+
+def test_a_cpu_that_the_app_fills_hides_nothing_but_one_that_cache_hits_fill_may():
+    by_app, by_hits = QUIET | {"cpu": 1, "served": 50, "busy": 4}, QUIET | {"cpu": 1, "hits": 10**6}
+    assert (Run(3).step(*[by_app] * 3).nodes, Run(3).step(*[by_hits] * 3).nodes) == (5, 7)
+
+
+@pytest.mark.parametrize("load", [{"cpu": 0.8, "hits": 10**6}, {"network": 0.8}])
+def test_demand_that_few_app_requests_explain_still_gets_its_headroom(load):
+    assert Run(5).step(*[QUIET | load] * 5).nodes == 6

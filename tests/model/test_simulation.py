@@ -11,6 +11,7 @@ from click.testing import CliRunner
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
+from tests.support.spikes import spikes
 from tidegate.cli.main import main
 from tidegate.config.fleet import Fleet
 from tidegate.control.governor import Bound
@@ -161,3 +162,13 @@ def test_the_command_compares_the_policies_and_writes_a_page_that_needs_nothing(
     assert policies["fixed"]["node_hours"] == 6 * 2.5
     page = (tmp_path / "out.html").read_text()
     assert (page.count("<svg"), "<b>" in page, "src=" in page) == (3, False, False)
+
+
+@pytest.mark.parametrize("ramp_seconds", [0, 30, 180])
+@pytest.mark.parametrize("node_rate", [50, 200])
+def test_a_spike_that_needs_three_nodes_draws_five(ramp_seconds, node_rate):
+    assert {spike.nodes for spike in spikes(3, ramp_seconds, 5, node_rate)} == {5}
+
+
+def test_a_sudden_spike_that_needs_seven_nodes_has_them_asked_for_by_the_second_call():
+    assert all(spike.nodes == 7 and spike.seconds_to_largest <= 6 for spike in spikes(7, 0, 5))

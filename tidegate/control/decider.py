@@ -2,6 +2,8 @@
 
     need = (demand + rise while a node boots) / target use + nodes for late jobs, rounded up
 
+Chance, a trend and headroom multiply, so they take the fleet past a few nodes only once the demand is sure.
+
 It grows to the need at once. It shrinks only towards the greatest need of the calm period, and any
 doubt counts as a need for the nodes that there are. Nodes that are booting are part of the desired
 size, so they are never asked for twice.
@@ -13,7 +15,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from tidegate.contract.heartbeat import Heartbeat
-from tidegate.control.demand import demand, is_blocked
+from tidegate.control.demand import OVERLOAD_SECONDS, OVERLOADED, demand, estimate, is_blocked
 from tidegate.control.job_demand import NO_BACKLOG, Backlog, is_working_off, job_demand, job_slots, job_use
 
 TARGET_USE = 0.7
@@ -27,6 +29,10 @@ BOOT_SECONDS = 45
 MIN_TREND_SECONDS, CLEAR_RISE = 20, 1.15
 # A jump says little about the next minute, so a trend adds at most this share.
 MAX_RISE = 0.25
+# Up to this size a node too many costs little and demand can double within a boot, so a trend may add more.
+SMALL_FLEET, MAX_SMALL_RISE = 5, 1
+# It grows further once demand is surely this share of what it should carry.
+NEARLY_OUTGROWN = 0.9
 # With no run for this long, nobody knows what was needed meanwhile.
 GAP_SECONDS = 150
 SHRINK_EVERY_SECONDS = 50
@@ -85,7 +91,7 @@ def decide(fleet: FleetSample, state: State, policy: Policy) -> Decision:
     rise = _rise(now, total, state)
     # Jobs can wait, so their nodes need no headroom.
     for_jobs = job_demand(fleet.backlog, beats)
-    need = min(math.ceil((total + rise) / policy.target_use + for_jobs), fleet.max_nodes)
+    need = min(math.ceil(_for_pages(total, rise, beats, fleet, policy) + for_jobs), fleet.max_nodes)
     # For keeping nodes it speaks for all, so that one which says too little causes no shrink.
     recent = _bounded((max(beat.recent_demand, demand(beat)) for beat in beats), fleet)
     peak = max(sum(recent), recent[len(recent) // 2] * len(recent)) if recent else 0
@@ -128,6 +134,21 @@ def decide(fleet: FleetSample, state: State, policy: Policy) -> Decision:
     return Decision(nodes, total + for_jobs if beats else None, max(0, nodes - held), reason, state)
 
 
+def _for_pages(
+    total: float, rise: float, beats: list[Heartbeat], fleet: FleetSample, policy: Policy
+) -> float:
+    small = min((total + min(rise, MAX_SMALL_RISE * total)) / policy.target_use, SMALL_FLEET)
+    likely, margin = estimate(beats)
+    sure, serving = likely - margin, len(fleet.serving)
+    if fleet.desired <= serving:
+        # The first sample of a jump is partly of the time before it, when no node was overloaded.
+        sure += max(0, likely - OVERLOAD_SECONDS * OVERLOADED * serving)
+    # A silent node's demand is unknown, and so is the bound.
+    if serving == len(beats) and sure <= NEARLY_OUTGROWN * policy.target_use * SMALL_FLEET:
+        return max(small, likely)
+    return max(small, (total + min(rise, MAX_RISE * total)) / policy.target_use)
+
+
 def _bounded(demands: Iterable[float], fleet: FleetSample) -> list[float]:
     # Written so that an absurd figure, even one that overflowed to NaN, counts as the maximum.
     return sorted(nodes if nodes < fleet.max_nodes else fleet.max_nodes for nodes in demands)
@@ -148,4 +169,4 @@ def _rise(now: float, total: float, state: State) -> float:
     if not earlier or total <= CLEAR_RISE * max(nodes for _, nodes in earlier):
         return 0
     at, last = earlier[-1]
-    return min(MAX_RISE * total, (total - last) * BOOT_SECONDS / (now - at))
+    return (total - last) * BOOT_SECONDS / (now - at)

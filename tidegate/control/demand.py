@@ -1,7 +1,10 @@
 """How much work a node is offered, in nodes. Unlike CPU use, it does not stop at 1."""
 
-from tidegate.contract.heartbeat import Heartbeat
-from tidegate.control.governor.model import FULL_CPU, HIGH_USE, Bound
+import math
+from collections.abc import Collection
+
+from tidegate.contract.heartbeat import CACHE_WINDOW_SECONDS, HEARTBEAT_SECONDS, Heartbeat
+from tidegate.control.governor.model import FULL_CPU, HIGH_USE, MIN_WORKERS, Bound
 
 # A node whose demand passes this over its last OVERLOAD_SECONDS calls the decider at once.
 OVERLOADED = 0.85
@@ -17,6 +20,8 @@ DRAIN_SECONDS = 5
 STALLED_SECONDS = 5
 # Instances burst far above the rate that they sustain, so one large file must not count as demand.
 NETWORK_SECONDS = 60
+# Overloaded nodes report every few seconds, so some sample is bound to be nearly this far out.
+STANDARD_ERRORS = 3
 
 
 def is_blocked(beat: Heartbeat) -> bool:
@@ -27,6 +32,12 @@ def is_blocked(beat: Heartbeat) -> bool:
 
 
 def demand(beat: Heartbeat) -> float:
+    """What was measured, or what a full CPU may hide."""
+    is_hiding = beat.cpu >= FULL_CPU and not beat.refused and not is_blocked(beat)
+    return max(_measured(beat), HIDDEN_BY_FULL_CPU if is_hiding else 0)
+
+
+def _measured(beat: Heartbeat) -> float:
     """The use of whichever resource binds, had all that was offered been served.
 
     Memory binds through the pool, whose ceiling it sets.
@@ -44,9 +55,23 @@ def demand(beat: Heartbeat) -> float:
         # Not their sum: once requests are refused, the queue is made of the same excess.
         offered = beat.served + max(beat.refused, beat.waiting / DRAIN_SECONDS)
         use *= offered / max(beat.served, 1 / STALLED_SECONDS) if offered > beat.served else 1
-    hidden = HIDDEN_BY_FULL_CPU if cpu >= FULL_CPU and not beat.refused else 0
-    return max(use, beat.network, hidden)
+    return max(use, beat.network)
 
 
 def is_overloaded(beat: Heartbeat) -> bool:
     return demand(beat) > OVERLOADED
+
+
+def estimate(beats: Collection[Heartbeat]) -> tuple[float, float]:
+    """These nodes' demand, and how much of it may be chance."""
+    # Where the app's workers fill the CPU, the gate has counted what there is.
+    total = sum(_measured(beat) if beat.busy >= MIN_WORKERS else demand(beat) for beat in beats)
+    return total, STANDARD_ERRORS * math.hypot(*map(_standard_error, beats))
+
+
+def _standard_error(beat: Heartbeat) -> float:
+    """Of demand that rests on a count of random arrivals. The network's is a long mean."""
+    seconds = OVERLOAD_SECONDS if is_overloaded(beat) else HEARTBEAT_SECONDS
+    requests = (beat.served + beat.refused + beat.hits / CACHE_WINDOW_SECONDS) * seconds
+    nodes = _measured(beat)
+    return nodes / math.sqrt(requests) if requests >= 1 and nodes > beat.network else 0
