@@ -75,6 +75,9 @@ def _cache_lines(cache: dict[str, Any]) -> list[str]:
         causes = list(cache["bypasses"].items())[:3]
         lines += (f"  {count / requests:.1%} bypassed it: {cause}" for cause, count in causes)
     lines += (f"  Changes all the time, so it is purged at intervals: {name}" for name in cache["noisy"])
+    if warming := cache["warming"]:
+        due = f", {warming['due']:,} to go" if warming["due"] else ""
+        lines.append(f"Warm: {warming['warm']:,} of {warming['listed']:,} pages{due} ({warming['state']}).")
     if lookups := cache["object_lookups"]:
         lines.append(f"Object cache: hit ratio {cache['object_hit_ratio']:.1%} of {lookups:,} lookups.")
     return lines

@@ -22,6 +22,8 @@ class Rule(Section):
 class Cache(Section):
     enabled: bool = True
     """Whether the page cache is on."""
+    warm: bool | None = None
+    """Whether spare CPU builds the sitemap's pages ahead of visitors. By default, only in production."""
     default_seconds: Lifetime | None = None
     """The TTL of a page with no rule or Cache-Control header: by default 60, or 3600 for WordPress."""
     rules: Annotated[tuple[Rule, ...], Field(max_length=100)] = ()

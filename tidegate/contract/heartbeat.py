@@ -36,7 +36,7 @@ class Heartbeat:
     waits: list[int] = field(default_factory=list)
     # The highest demand, in nodes, of its heartbeats since the decider's last scheduled run.
     recent_demand: float = 0.0
-    # Without what jobs use.
+    # Without what jobs, warming and optional rebuilds use.
     cpu: float = 0.0
     memory: float = 0.0
     network: float = 0.0
@@ -49,6 +49,11 @@ class Heartbeat:
     object_hits: int = 0
     object_misses: int = 0
     noisy: list[str] = field(default_factory=list)
+    # From the one node that warms the cache: what it is doing, which is "done" once no page is due.
+    warming: str = ""
+    listed_pages: int = 0
+    warm_pages: int = 0
+    due_pages: int = 0
     # The job pool: its limit and what bounds it, the jobs that run, those that end a second, and their CPU.
     job_limit: int = 0
     job_bound: str = ""

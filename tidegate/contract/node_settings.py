@@ -62,6 +62,8 @@ class NodeSettings:
     login_attempts: int
     # What the first node of a release needs. A trial node also has a TrialPlan here.
     release: dict[str, Any]
+    # The share of the CPU up to which warming may fill a node, so that no scaling policy acts on it.
+    warming_cpu: float = 0.18
 
     @classmethod
     def from_json(cls, text: str) -> Self:

@@ -19,7 +19,7 @@ def is_healthy() -> bool:
             return False
 
 
-def control(path: str, message: dict[str, Any]) -> dict[str, Any]:
-    with connected(paths.CONTROL_SOCKET, "localhost", timeout=4) as connection:
+def control(path: str, message: dict[str, Any], timeout: float = 4) -> dict[str, Any]:
+    with connected(paths.CONTROL_SOCKET, "localhost", timeout) as connection:
         connection.request("POST", path, json.dumps(message).encode())
         return dict(json.loads(connection.getresponse().read().decode(errors="replace")))

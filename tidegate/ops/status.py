@@ -72,6 +72,20 @@ def _cache(beats: list[Heartbeat]) -> dict[str, Any]:
         "object_lookups": lookups,
         "object_hit_ratio": object_hits / lookups if lookups else None,
         "noisy": sorted({name for beat in beats for name in beat.noisy}),
+        "warming": _warming(beats),
+    }
+
+
+def _warming(beats: list[Heartbeat]) -> dict[str, Any] | None:
+    """During a release each image has a node that warms, and the one with more to do matters."""
+    beat = max((each for each in beats if each.warming), key=lambda each: each.due_pages, default=None)
+    if not beat:
+        return None
+    return {
+        "state": beat.warming,
+        "listed": beat.listed_pages,
+        "warm": beat.warm_pages,
+        "due": beat.due_pages,
     }
 
 

@@ -3,6 +3,7 @@
 import logging
 import signal
 import time
+from dataclasses import replace
 from functools import partial
 
 from tidegate.contract.heartbeat import HEARTBEAT_SECONDS
@@ -23,6 +24,7 @@ from tidegate.node.migrations import Migrations
 from tidegate.node.periodic import Periodic
 from tidegate.node.pool.connections import COUNT_SECONDS, Connections
 from tidegate.node.pool.loop import PoolLoop
+from tidegate.node.warming import warmer
 from tidegate.stores import heartbeats
 
 LOG_SECONDS = 5
@@ -42,6 +44,7 @@ class Agent:
         self._home_page: home_page.Reply | None = None
         self._is_page_noted = False
         self._cache = CacheLink(self._settings, self._aws)
+        self._warmer = warmer.Warmer(self._settings, self._node, instance_type)
         self._beating = Periodic("heartbeat", HEARTBEAT_SECONDS, self._beat)
         self._preparing = Periodic("database", 10, self._preparer.prepare)
         self._migrations = Migrations(self._settings, self._aws)
@@ -68,6 +71,8 @@ class Agent:
             self._preparing.start()
             self._trying.start()
             self._upgrading.start()
+            if warmer.is_wanted(self._settings):
+                Periodic("warming", warmer.CHECK_SECONDS, self._warm_cache).start()
         Periodic("pool", 0, self._size_pool).start()  # Each step waits on the gate.
         Periodic("Spot notice", NOTICE_POLL_SECONDS, follow_notice).start()
         Periodic("node count", COUNT_SECONDS, self._connections.count_nodes).start()
@@ -94,6 +99,10 @@ class Agent:
         if self._preparer.prepared:
             self._migrations.run_if_due()
 
+    def _warm_cache(self) -> None:
+        if self._home_page:
+            self._warmer.run()
+
     def _size_pool(self) -> None:
         self._pool.step()
         if self._should_call():
@@ -116,6 +125,7 @@ class Agent:
         # When overloaded, only the last moments: a longer mean would hide most of a spike.
         load = self._reporter.load(OVERLOAD_SECONDS if calls else HEARTBEAT_SECONDS)
         heartbeat = self._reporter.heartbeat(load, bool(self._home_page), problem, self._cache.counts())
+        heartbeat = replace(heartbeat, **self._warmer.report())
         heartbeats.write(self._aws.client("dynamodb"), self._settings.fleet_table, heartbeat)
         if calls:
             self._aws.client("lambda").invoke(FunctionName=self._settings.decider, InvocationType="Event")

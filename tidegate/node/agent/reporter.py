@@ -34,6 +34,10 @@ class Reporter:
         def mean(name: str) -> float:
             return round(float(sum(getattr(sample, name) * sample.seconds for sample in samples)) / length, 3)
 
+        def without_spare(name: str) -> float:
+            spare = sum(getattr(each, f"spare_{name}") * each.sample.seconds for each in rounds) / length
+            return round(max(0.0, mean(name) - float(spare)), 3)
+
         return Heartbeat(
             node=self._node,
             sent_at=now,
@@ -41,12 +45,12 @@ class Reporter:
             ceiling=decision.ceiling,
             bound=decision.bound,
             capped_by=decision.capped_by,
-            busy=mean("busy"),
+            busy=without_spare("busy"),
             waiting=mean("waiting"),
             served=round(sum(sample.served for sample in samples) / length, 2),
             refused=round(sum(sample.refused for sample in samples) / length, 2),
             waits=[sum(bucket) for bucket in zip(*(each.waits for each in rounds), strict=True)],
-            cpu=min(1, mean("cpu")),
+            cpu=min(1, without_spare("cpu")),
             network=round(moved / NETWORK_SECONDS, 3),
             job_limit=jobs.limit,
             job_bound=jobs.bound,

@@ -17,6 +17,8 @@ log = logging.getLogger(__name__)
 SAMPLE_SECONDS = 1
 # While growing could help, a queue ends the wait for the next sample after this long.
 EAGER_SECONDS = 0.25
+# Past this mean use of the CPU over these seconds, the gate admits no optional work.
+SHORT_CPU, SHORT_CPU_SECONDS = 0.6, 3
 
 
 class Reading(NamedTuple):
@@ -32,6 +34,13 @@ class Round(NamedTuple):
     sample: Sample
     waits: list[int]
     jobs_cpu: float
+    # The mean number of workers on warming and optional rebuilds.
+    spare_busy: float = 0
+
+    @property
+    def spare_cpu(self) -> float:
+        share = min(1, self.spare_busy / self.sample.busy) if self.sample.busy else 0
+        return min(self.sample.cpu, share * self.sample.pool_cores / self.sample.cores)
 
 
 def safe_limit(settings: NodeSettings) -> int:
@@ -77,6 +86,7 @@ class PoolLoop:
         seconds = SAMPLE_SECONDS if ready == before.limit and last else EAGER_SECONDS / 5
         orders = {
             "limit": ready,
+            "is_cpu_short": self._is_cpu_short(),
             "seconds": seconds,
             "eager_seconds": min(seconds, EAGER_SECONDS if before.may_grow else 1),
         }
@@ -100,7 +110,8 @@ class PoolLoop:
         allowance = self._share_with_jobs(sample, gate["busy"])
         sample = replace(sample, cpu=sample.cpu - jobs_cpu, connections=allowance)
         waits = [now - then for now, then in zip(gate["waits"], last.gate["waits"], strict=True)]
-        self.rounds.append(Round(sample, waits, jobs_cpu))
+        spare_busy = max(0, gate["spare_seconds"] - last.gate["spare_seconds"]) / sample.seconds
+        self.rounds.append(Round(sample, waits, jobs_cpu, spare_busy))
         if ready < before.limit:
             # The new limit has not had its chance yet.
             state = before.state
@@ -109,6 +120,11 @@ class PoolLoop:
         self.decision = governor.decide(sample, before.state)
         if self.decision.limit != before.limit:
             log.info("pool: %d to %d workers: %s", before.limit, self.decision.limit, self.decision.reason)
+
+    def _is_cpu_short(self) -> bool:
+        since = self.rounds[-1].sample.at - SHORT_CPU_SECONDS if self.rounds else 0
+        recent = (each.sample for each in self.rounds if each.sample.at > since)
+        return sum(sample.cpu * sample.seconds for sample in recent) > SHORT_CPU * SHORT_CPU_SECONDS
 
     def _share_with_jobs(self, sample: Sample, busy_now: int) -> int | None:
         """Tells the job worker how pages fare, and returns the connections that are left to them."""

@@ -7,6 +7,7 @@ local ledger_sync = require("tidegate.cache.ledger_sync")
 local popular = require("tidegate.cache.popular")
 local purge = require("tidegate.cache.purge")
 local refuse = require("tidegate.refuse")
+local warm = require("tidegate.cache.warm")
 
 local M = {}
 
@@ -47,10 +48,15 @@ function M.popular()
     ngx.print(cjson.encode({ pages = popular.recall() }))
 end
 
+function M.warm()
+    local result = warm[ngx.var.uri:match("%w+$")](cjson.decode(body()))
+    if result then ngx.print(cjson.encode(result)) end
+end
+
 -- Sets the gate's limit, and reports after `seconds`; or from `eager_seconds` on, once requests wait.
 function M.gate()
     local orders, started = cjson.decode(body()), ngx.now()
-    if orders.limit then board.set_limit(orders.limit) end
+    if orders.limit then board.set_limit(orders.limit, orders.is_cpu_short) end
     if orders.eager_seconds > 0 then ngx.sleep(orders.eager_seconds) end
     while ngx.now() < started + orders.seconds and board.count("waiting") == 0 do ngx.sleep(0.05) end
     ngx.print(cjson.encode(board.report()))

@@ -1,4 +1,4 @@
--- The pages that are read most, noted in memcached for the next release to build before it serves.
+-- The pages that are read most, noted in memcached for warming and the next release to build first.
 local memcached = require("tidegate.cache.memcached")
 
 local M = { SECONDS = 5 }
@@ -10,7 +10,8 @@ local uses, has_news = {}, false
 function M.add(sample)
     for _, entry in ipairs(sample) do
         local key = entry.here.key
-        if not entry.pass and not key:find("\n", 1, true) then uses[key], has_news = entry.here.uses, true end
+        local is_page = entry.vary or entry.body and entry.status < 400
+        if is_page and not key:find("\n", 1, true) then uses[key], has_news = entry.here.uses, true end
     end
 end
 

@@ -19,6 +19,8 @@ typedef struct {
     double busy[4], waiting[4], oldest[4];
     /* The sums of the times at which the busy requests began, and at which the waiting ones arrived. */
     double busy_since, waiting_since;
+    /* The same for the busy requests that only use spare time, and the seconds of those that have ended. */
+    double spare, spare_since, spare_seconds;
     /* When this worker last polled its queues. */
     double awake_at;
     /* The busy requests, by the tick in which they were admitted. A ring, for gate.memory. */
@@ -27,7 +29,7 @@ typedef struct {
     double served, service_seconds, refused, deferred, wait_seconds, reply_bytes, waits[16];
 } tidegate_row;
 typedef struct {
-    double limit, limit_until;
+    double limit, limit_until, cpu_short_until;
     /* For each class, when a request last got in without a real wait. */
     double quick_at[4];
     /* For gate.memory. `room` is how many reservations the free memory covers. */
@@ -55,13 +57,18 @@ function M.join()
     M.last_row = ngx.worker.count() - 1
     local own = board.rows[ngx.worker.id()]
     for class = 0, M.LAST_CLASS do own.busy[class], own.waiting[class] = 0, 0 end
-    own.busy_since, own.waiting_since = 0, 0
+    own.busy_since, own.waiting_since, own.spare, own.spare_since = 0, 0, 0, 0
     ffi.fill(own.admitted, ffi.sizeof(own.admitted))
     M.own = own
 end
 
-function M.set_limit(limit)
+function M.set_limit(limit, is_cpu_short)
     board.limit, board.limit_until = limit, M.now() + LIMIT_SECONDS
+    board.cpu_short_until = is_cpu_short and board.limit_until or 0
+end
+
+function M.is_cpu_short()
+    return M.now() < board.cpu_short_until
 end
 
 function M.limit()
@@ -115,6 +122,7 @@ function M.report()
         -- With the requests that are still under way, these give the mean numbers busy and waiting.
         busy_seconds = total("service_seconds") + busy * now - total("busy_since"),
         wait_seconds = total("wait_seconds") + waiting * now - total("waiting_since"),
+        spare_seconds = total("spare_seconds") + total("spare") * now - total("spare_since"),
         waits = waits,
     }
 end

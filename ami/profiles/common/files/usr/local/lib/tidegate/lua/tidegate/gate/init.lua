@@ -5,13 +5,15 @@ local leases = require("tidegate.gate.lease")
 local queue = require("tidegate.gate.queue")
 local unavailable = require("tidegate.unavailable")
 
-local M = { start_worker = board.join, was_full_lately = queue.is_overloaded, note_bytes = board.note_bytes }
+local M = { start_worker = board.join, note_bytes = board.note_bytes }
 
 -- A burst drains, so its requests may wait. A queue that has stood for a second is overload, where a
 -- long wait only makes every reply late (the idea of CoDel).
 local BURST_TIMEOUT, OVERLOAD_TIMEOUT, STANDING_SECONDS = 5, 0.3, 1
 local EDITOR_TIMEOUT = 20
 local MAX_WAITING = 1000 -- In each class.
+-- Of the pool, for work that nobody is waiting for.
+local BACKGROUND_SHARE = 0.25
 local MAX_HOLD_SECONDS = 2
 local POLL_SECONDS, MAX_POLL_SECONDS = 0.002, 0.1
 
@@ -67,6 +69,25 @@ function M.is_queueing()
     end
 end
 
+local function background_slots()
+    return math.max(1, math.floor(BACKGROUND_SHARE * board.limit()))
+end
+
+function M.has_rebuild_slot()
+    return board.count("busy", board.REBUILD) + board.count("waiting", board.REBUILD) < background_slots()
+end
+
+-- Whether work that need not be done at all would be in nobody's way.
+function M.has_spare_slot()
+    return not (queue.is_overloaded() or board.is_cpu_short())
+        and board.count("busy") + board.count("waiting") < background_slots()
+end
+
+-- What the running request or timer builds from now on is such work, and does not count as demand.
+function M.mark_spare()
+    ngx.ctx.is_spare = true
+end
+
 -- From a reply's start, the slot is freed as soon as the worker is done, however slowly the visitor reads.
 function M.on_reply(ticket)
     if not ticket.lease or replying[ticket] then return end
@@ -104,10 +125,10 @@ end
 
 -- For the cache's request. Returns a ticket, which has a `lease` if it was admitted.
 function M.enter_to_build(has_visitor, has_old_copy)
-    local ticket = { class = has_visitor and board.VISITOR or board.REBUILD }
+    local ticket = { class = has_visitor and board.VISITOR or board.REBUILD, is_spare = ngx.ctx.is_spare }
     local timeout = timeout_for(ticket.class)
     if not admit(ticket, has_visitor and has_old_copy and math.min(timeout, OVERLOAD_TIMEOUT) or timeout)
-        and not has_visitor then
+        and not (has_visitor or ticket.is_spare) then
         board.own.refused = board.own.refused + 1
     end
     return ticket

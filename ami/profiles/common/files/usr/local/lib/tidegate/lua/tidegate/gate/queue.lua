@@ -1,6 +1,7 @@
 -- The node's one queue for app workers. Each nginx worker holds its own part of it.
 --
 -- A free slot goes to the waiting class that holds the fewest slots, and within it to the oldest request.
+-- Rebuilds, for which nobody is waiting, let the others pass for a while.
 local board = require("tidegate.gate.board")
 local memory = require("tidegate.gate.memory")
 local semaphore = require("ngx.semaphore")
@@ -15,6 +16,7 @@ local SAME_AGE_SECONDS = 0.02
 local ASLEEP_SECONDS = 0.1
 local QUICK_SECONDS = 0.1
 local OVERLOADED_SECONDS = 5
+local REBUILD_YIELD_SECONDS = 1
 
 -- nginx can drop a timer, so a poll that has not run lately is taken to be gone.
 local lines, polling_until, overloaded_until = {}, 0, 0
@@ -33,6 +35,7 @@ local function take_slot(ticket, now)
     local own, class = board.own, ticket.class
     own.busy[class], own.busy_since, ticket.admitted_at = own.busy[class] + 1, own.busy_since + now, now
     if now - ticket.arrived_at < QUICK_SECONDS then board.quick_at[class] = now end
+    if ticket.is_spare then own.spare, own.spare_since = own.spare + 1, own.spare_since + now end
     board.note_wait(now - ticket.arrived_at)
     memory.reserve(ticket, now)
 end
@@ -63,6 +66,7 @@ local function next_here(now)
     local best, best_busy, best_oldest
     for class = 0, board.LAST_CLASS do
         local oldest = oldest_in(class, now)
+        if best and class == board.REBUILD and oldest and now - oldest < REBUILD_YIELD_SECONDS then break end
         local busy = oldest and board.count("busy", class)
         if oldest and (not best or busy < best_busy or busy == best_busy and oldest < best_oldest) then
             best, best_busy, best_oldest = class, busy, oldest
@@ -131,6 +135,10 @@ function M.leave(ticket)
     ticket.admitted_at = nil
     memory.release(ticket)
     own.busy[ticket.class], own.busy_since = own.busy[ticket.class] - 1, own.busy_since - admitted_at
+    if ticket.is_spare then
+        own.spare, own.spare_since = own.spare - 1, own.spare_since - admitted_at
+        own.spare_seconds = own.spare_seconds + now - admitted_at
+    end
     own.served, own.service_seconds = own.served + 1, own.service_seconds + now - admitted_at
     dispatch()
     return now - admitted_at

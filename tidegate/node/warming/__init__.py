@@ -1,0 +1,1 @@
+"""Builds the pages in the sitemap before visitors ask for them."""
