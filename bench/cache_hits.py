@@ -33,7 +33,7 @@ from tidegate.local.network import HUB_ADDRESS
 from tidegate.local.state import RehearsalFiles
 
 PACKAGES = ["varnish", "libnginx-mod-http-srcache-filter", "libnginx-mod-http-memc", "php-memcached"]
-CONFIG = f"production = true\nimage.packages = {PACKAGES}"
+CONFIG = f"production = true\ncache.warm = false\nimage.packages = {PACKAGES}"
 PAGES = {"hot": 1, "zipf": sized(10_000, 20)}
 CONNECTIONS = 64
 ZIPF_DRAWS = 300_000

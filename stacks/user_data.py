@@ -10,6 +10,7 @@ from tidegate.contract.errors import TidegateError
 from tidegate.contract.names import TRIAL
 from tidegate.contract.node_settings import NodeSettings
 from tidegate.contract.trial_plan import TrialPlan
+from tidegate.control import warming
 from tidegate.stacks.edge import Edge
 from tidegate.stacks.state import State
 
@@ -55,6 +56,7 @@ def user_data(site: Site, state: State, edge: Edge, table: str, log_group: str, 
         redirects=site.redirects,
         login_attempts=site.login_attempts,
         release={"database": state.database.instance_identifier},
+        warming_cpu=warming.fleet_ceiling(site.fleet.up_cpu, site.fleet.down_cpu, bool(decider)),
     )
     values = asdict(settings)
     # A trial node is told the most.

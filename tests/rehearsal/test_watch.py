@@ -46,7 +46,8 @@ def test_a_wordpress_theme_is_served_live_past_every_cache(tmp_path):
         "themes/mine/functions.php": "<?php add_action('wp_footer', fn() => print 'old code');",
     }
     with rehearse(
-        new_project(tmp_path / "trial", "wordpress", files, "production = true"), "--watch"
+        new_project(tmp_path / "trial", "wordpress", files, "production = true\ncache.warm = false"),
+        "--watch",
     ) as site:
         site.wordpress("switch_theme('mine');")
         shows(site, "/", "old code")

@@ -66,7 +66,7 @@ local function decide(asked, key, old, has_visitor)
     local confirmed = reply.status == 304 and old
     if confirmed then confirm(reply, old) end
     local status, path = reply.status, ledger.tag_of(asked.url)
-    counters.objects(reply.headers["tidegate-objects"])
+    if not asked.is_warming then counters.objects(reply.headers["tidegate-objects"]) end
     local failed = status >= 500 or status == 429
 
     local function passed(cause, detail, retry_at)
@@ -136,7 +136,7 @@ function M.run(asked, key, old, has_visitor)
         ngx.log(ngx.ERR, outcome)
         outcome = { failed = true }
     end
-    for _, write in ipairs(outcome.writes or {}) do memory.put(write[1], write[2]) end
+    for _, write in ipairs(not asked.is_warming and outcome.writes or {}) do memory.put(write[1], write[2]) end
     if outcome.failed and old and not outcome.refused_ticket then
         old.here.failed_at, old.here.check_at = ngx.now(), ngx.now() + AFTER_FAILURE_SECONDS
     end
