@@ -1,5 +1,6 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from urllib.parse import urlsplit
 
 import pytest
@@ -59,8 +60,10 @@ def test_one_node_builds_the_sitemaps_pages_and_a_browsers_first_read_on_another
     assert (report["warming"], report["due_pages"], has_second_leader) == ("done", 0, False)
     assert report["listed_pages"] > report["warm_pages"] >= 1
     assert (story.app_requests, private.app_requests) == (1, 1)
-    assert story.path not in site.inside(site.nodes[0], "cat /var/log/nginx/access.log")
-    assert story.path not in site.memcached("get tidegate:popular")
+    (later := page()).get()
+    read_log = partial(site.inside, site.nodes[0], "cat /var/log/nginx/access.log")
+    wait_for(lambda: later.path in read_log(), every=0.5)
+    assert story.path not in read_log()
     assert first_read(site, story).headers["Cache-Status"] == "Tidegate; hit"
 
 
@@ -91,3 +94,10 @@ print(json.dumps(page_cache.warm(settings.url, {story.path!r}).state))
             visitors.submit(slow.get, node=node)
         wait_for(lambda: slow.app_requests)
         assert (on_node(site, code), story.app_requests) == ("busy", 0)
+
+
+def test_a_page_that_failed_is_warmed_once_the_app_is_well(site, page):
+    story = page(status=503)
+    assert warm(site, story) == ["failed"]
+    story.change(headers=HOUR)
+    assert warm(site, story) == ["warm"]

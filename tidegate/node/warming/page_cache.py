@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from enum import StrEnum
 from http import HTTPStatus
 from typing import IO, NamedTuple
-from urllib.parse import urljoin, urlsplit
+from urllib.parse import urlsplit
 
 from tidegate.jobs.unix_http import connected
 from tidegate.node import nginx, paths
@@ -45,31 +45,37 @@ def most_read(site: str) -> list[str]:
     return [key.removeprefix(host) for key in keys if key.startswith(f"{host}/")]
 
 
-@contextmanager
-def download(site: str, wait_turn: Callable[[], None], path: str) -> Iterator[IO[bytes]]:
-    """Follows redirects within the site. Only this node's own app is ever asked."""
-    # /tmp is in memory.
-    with tempfile.TemporaryFile(dir="/var/tmp") as file:
-        target: str | None = path
-        for _ in range(MAX_REDIRECTS + 1):
-            if target:
-                location = _save(site, wait_turn, target, file)
-                target = location and sitemap.path_on(site, urljoin(site + target, location))
-        file.seek(0)
-        yield file
+class Downloader:
+    """Only this node's own app is ever asked."""
 
+    def __init__(self, site: str, wait_turn: Callable[[], None]) -> None:
+        self._site, self._wait_turn = site, wait_turn
+        self.has_failed = False
 
-def _save(site: str, wait_turn: Callable[[], None], path: str, file: IO[bytes]) -> str | None:
-    """Returns where the path redirects to, if it does."""
-    while True:
-        wait_turn()
-        with connected(paths.CONTROL_SOCKET, "localhost", TIMEOUT_SECONDS) as connection:
-            connection.request(
-                "POST", "/warm/relay", json.dumps({"host": urlsplit(site).netloc, "path": path})
-            )
-            reply = connection.getresponse()
-            while reply.status == HTTPStatus.OK and file.tell() < sitemap.MAX_BYTES:
-                if not file.write(reply.read(sitemap.CHUNK_BYTES)):
-                    break
+    @contextmanager
+    def download(self, path: str) -> Iterator[IO[bytes]]:
+        """Follows redirects within the site."""
+        # /tmp is in memory.
+        with tempfile.TemporaryFile(dir="/var/tmp") as file:
+            target: str | None = path
+            for _ in range(MAX_REDIRECTS + 1):
+                if target:
+                    location = self._save(target, file)
+                    target = location and sitemap.path_on(self._site, location, base=target)
+            file.seek(0)
+            yield file
+
+    def _save(self, path: str, file: IO[bytes]) -> str | None:
+        """Returns where the path redirects to, if it does."""
+        orders = json.dumps({"host": urlsplit(self._site).netloc, "path": path})
+        while True:
+            self._wait_turn()
+            with connected(paths.CONTROL_SOCKET, "localhost", TIMEOUT_SECONDS) as connection:
+                connection.request("POST", "/warm/relay", orders)
+                reply = connection.getresponse()
+                while reply.status == HTTPStatus.OK and file.tell() < sitemap.MAX_BYTES:
+                    if not file.write(reply.read(sitemap.CHUNK_BYTES)):
+                        break
             if reply.status != HTTPStatus.TOO_MANY_REQUESTS:
+                self.has_failed |= reply.status >= 500
                 return reply.getheader("Location") if 300 <= reply.status < 400 else None

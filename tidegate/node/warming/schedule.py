@@ -1,6 +1,7 @@
 """Which page to look at next, and what is known of each. It does no I/O."""
 
 from collections import Counter, deque
+from collections.abc import Iterable
 
 from tidegate.contract.names import OLDEST_PAGE_SECONDS
 from tidegate.node.warming.page_cache import Result, State
@@ -16,9 +17,9 @@ MAX_USELESS, SAMPLE_EVERY = 20, 100
 
 
 class Schedule:
-    def __init__(self) -> None:
+    def __init__(self, paths: Iterable[str] = ()) -> None:
         # In order of worth.
-        self._due_at: dict[str, float] = {}
+        self._due_at = dict.fromkeys(paths, 0.0)
         self._useless = Counter[str]()
         self.queue = deque[str]()
         # Each warm page's bytes.
@@ -33,6 +34,9 @@ class Schedule:
         self.warm = {path: size for path, size in self.warm.items() if path in self._due_at}
         self._warm_bytes = sum(self.warm.values())
         self.queue.clear()
+
+    def paths(self) -> list[str]:
+        return list(self._due_at)
 
     def forget(self, paths: list[str]) -> None:
         """For warm pages that may be so no longer."""

@@ -28,10 +28,10 @@ class Entry(NamedTuple):
     is_sitemap: bool = False
 
 
-def path_on(site: str, url: str) -> str | None:
+def path_on(site: str, url: str, base: str = "/") -> str | None:
     """The path and query as a browser would ask for them, or None for another site's URL."""
     with suppress(ValueError):
-        ours, parts = urlsplit(site), urlsplit(urljoin(site, url))
+        ours, parts = urlsplit(site), urlsplit(urljoin(site + base, url))
         is_same_port = parts.port == ours.port or (parts.port in DEFAULT_PORTS and ours.port in DEFAULT_PORTS)
         if parts.scheme in ("http", "https") and parts.hostname == ours.hostname and is_same_port:
             path = quote(parts.path or "/", SAFE_IN_PATH)

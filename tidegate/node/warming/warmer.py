@@ -85,7 +85,7 @@ class Warmer:
             raise NotLeader
         if reply["purged_at"] != self._purged_at:
             self._purged_at, self._list_at = reply["purged_at"], 0
-            self._schedule.forget(list(self._schedule.warm))
+            self._schedule = Schedule(self._schedule.paths())
         self._room = room.read(self._settings.memcached_host)
         self._check_at = time.monotonic() + CHECK_SECONDS
 
@@ -112,11 +112,13 @@ class Warmer:
         # Set first, so that a purge meanwhile asks for another reading.
         self._list_at = began + LIST_SECONDS
         try:
-            download = partial(page_cache.download, site, wait_turn)
-            newest = listing.newest_pages(site, MAX_PAGES, download, wait_turn)
-            self._schedule.replace(
-                list(dict.fromkeys(["/", *page_cache.most_read(site), *newest]))[:MAX_PAGES]
-            )
+            downloader = page_cache.Downloader(site, wait_turn)
+            newest = listing.newest_pages(site, MAX_PAGES, downloader.download, wait_turn)
+            if downloader.has_failed:
+                newest += self._schedule.paths()
+                self._list_at = min(self._list_at, began + MAX_FAILURE_SECONDS)
+            best = dict.fromkeys(["/", *page_cache.most_read(site), *newest])
+            self._schedule.replace(list(best)[:MAX_PAGES])
         except Exception:
             self._list_at = 0
             raise
@@ -134,6 +136,8 @@ class Warmer:
 
     def _warm_next(self) -> None:
         self._wait_turn()
+        if not self._schedule.queue:  # Everything has just been purged.
+            return
         path = self._schedule.queue[0]
         builds = self._schedule.is_worth_building(path, self._room.max_warmed_bytes)
         result = page_cache.warm(self._settings.url, path, builds=builds)

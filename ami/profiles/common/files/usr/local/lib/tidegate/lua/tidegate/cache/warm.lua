@@ -52,6 +52,10 @@ local function judge(page)
     return { state = "warm", seconds = seconds, bytes = #page.body + #page.tags }
 end
 
+local function is_failure(entry)
+    return entry and (entry.status >= 500 or entry.status == ngx.HTTP_TOO_MANY_REQUESTS)
+end
+
 local function build_page(asked, key, old, lock)
     if not (gate.has_spare_slot() and flights.lead(key)) then return { state = "busy" } end
     if not store.claim(key, lock) then
@@ -62,7 +66,8 @@ local function build_page(asked, key, old, lock)
     local outcome = build.run(asked, key, old, false)
     if outcome.reply then outcome.reply.close() end
     build.share(key, outcome)
-    local result = outcome.page and judge(outcome.page) or { state = outcome.failed and "failed" or "useless" }
+    local result = (outcome.failed or is_failure(outcome.page or outcome.marker)) and { state = "failed" }
+        or outcome.page and judge(outcome.page) or { state = "useless" }
     result.is_built = true
     return result, outcome.page and outcome.writes[2] and outcome.writes[2][2].vary
 end
@@ -77,6 +82,7 @@ local function warm_variant(orders, headers)
         asked.vary, key = entry.vary, request.variant_key(key, entry.vary, headers)
         entry, lock = read(key)
     end
+    if is_failure(entry) then entry = nil end
     if entry and entry.pass then return { state = "useless" } end
     local result = entry and judge(entry) or not orders.builds and { state = "cold" }
     if result then return result, asked.vary end
