@@ -9,6 +9,7 @@ done
 chown -R root:root /srv/site /srv/code/
 chmod -R u=rwX,go=rX /srv/site /srv/code/
 python3 -I -m tidegate.node.bake.folders "$APP"
+python3 -I -m tidegate.node.bake.static_files "$APP"
 
 # Names this image's pages in the shared cache.
 cat /proc/sys/kernel/random/uuid > /etc/tidegate/release

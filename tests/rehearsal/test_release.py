@@ -43,6 +43,7 @@ def take_migrated(root):
 @pytest.fixture(scope="module")
 def failed_up(tmp_path_factory):
     files = {"public/index.php": f"{NEEDS_MIGRATING}first", "public/story.php": "<?php echo 'first story';"}
+    files |= {f"public/{name}.css": "first" for name in ("changed", "removed", "same")}
     root = new_project(tmp_path_factory.mktemp("release") / "trial", "php", files | {"migrate.php": MIGRATE})
     configure(root, "bad", "never")
     try:
@@ -88,6 +89,10 @@ def visited(site):
         visitor.join()
 
 
+def versioned(site, path):
+    return f"{path}?h=" + site.get(path).headers["ETag"].strip('"')
+
+
 def running_instances(site):
     found = site.aws("ec2").describe_instances(
         Filters=[{"Name": "instance-state-name", "Values": ["running"]}]
@@ -131,7 +136,14 @@ def test_visitors_see_a_good_release_and_its_rollback_but_never_a_broken_one(sit
         wait_for(lambda: site.get("/story.php") and "/story.php" in site.memcached("get tidegate:popular"))
         write_home_page(site, "second")
         (site.root / "site/public/story.php").write_text("<?php echo 'second story';")
+        old, same = versioned(site, "/changed.css"), versioned(site, "/same.css")
+        (site.root / "site/public/changed.css").write_text("later")
+        (site.root / "site/public/removed.css").rename(site.root / "site/public/added.css")
         site.cli("release")
+        new = versioned(site, "/changed.css")
+        styles = {old: "first", new: "later", "/removed.css": "first", "/added.css": "first"}
+        assert {path: site.get(path).text for path in styles} == styles
+        assert versioned(site, "/same.css") == same
         story = site.get("/story.php")
         assert (story.text, story.headers["Cache-Status"]) == ("second story", "Tidegate; hit")
         assert site.get("/").text == "second"
@@ -149,6 +161,8 @@ def test_visitors_see_a_good_release_and_its_rollback_but_never_a_broken_one(sit
         assert "Baking" not in site.cli("rollback").stderr
         assert take_migrated(site.root) == []
         assert site.get("/").text == "first"
+        assert {path: site.get(path).text for path in styles} == styles
+        assert versioned(site, "/changed.css") == old
     assert seen == {(200, "first"), (200, "second")}
     assert "already. `tidegate release --local`" in site.cli("rollback", check=False).stderr
     # The broken image is deleted, and the one that was rolled back is kept.
@@ -158,6 +172,8 @@ def test_visitors_see_a_good_release_and_its_rollback_but_never_a_broken_one(sit
 def test_a_change_of_only_the_release_section_is_tried_and_replaces_no_node(site):
     write_home_page(site, f"{NEEDS_MIGRATING}first")
     (site.root / "site/public/story.php").write_text("<?php echo 'first story';")
+    (site.root / "site/public/changed.css").write_text("first")
+    (site.root / "site/public/added.css").rename(site.root / "site/public/removed.css")
     serving = {node["id"] for node in site.nodes}
     take_migrated(site.root)
     configure(site.root, "three", more='release.check_paths = ["/story.php"]')

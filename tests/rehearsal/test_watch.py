@@ -40,7 +40,7 @@ def theme_json(colour):
 
 def test_a_wordpress_theme_is_served_live_past_every_cache(tmp_path):
     files = {
-        "themes/mine/style.css": "/* Theme Name: Mine */ a { top: 1px }",
+        "themes/mine/style.css": "/* Theme Name: Mine */ a { top: 1px }" + " " * 1000,
         "themes/mine/theme.json": theme_json("#111111"),
         "themes/mine/templates/index.html": '<p>first</p><!-- wp:pattern {"slug":"mine/new"} /-->',
         "themes/mine/functions.php": "<?php add_action('wp_footer', fn() => print 'old code');",
@@ -67,7 +67,7 @@ def test_a_wordpress_theme_is_served_live_past_every_cache(tmp_path):
         assert site.inside(site.nodes[0], "cat /run/tidegate-app/app.pid") == server, "opcache stayed warm"
 
         style = site.get(f"{THEME}/style.css")
-        save(site, "themes/mine/style.css", "/* Theme Name: Mine */ a { top: 2px }")
+        save(site, "themes/mine/style.css", "/* Theme Name: Mine */ a { top: 2px }" + " " * 1000)
         shows(site, f"{THEME}/style.css", "2px")
         assert style.headers["Cache-Control"] == "no-cache"
         assert "2px" in site.get(f"{THEME}/style.css", headers={"If-None-Match": style.headers["ETag"]}).text

@@ -69,7 +69,7 @@ def imported(site, old_dump, tmp_path_factory):
 def everything(site, clients):
     """By MariaDB's own tool. WP-Cron keeps writing to the options, so only two of those."""
     dump = clients.dump("--routines --skip-comments --ignore-table=site.wp_options site")
-    files = "cd /srv/uploads; find . -name .sessions -prune -o -name retired -prune"
+    files = "cd /srv/uploads; find . -name .sessions -prune -o -name .releases -prune -o -name retired -prune"
     files += " -o ! -type d -printf '%p %l %s\\n' | sort | cat -v"
     return dump, clients.sql(SETTINGS), site.inside(site.nodes[0], files)
 
@@ -209,6 +209,7 @@ def test_a_round_trip_loses_nothing(site, clients, imported, tmp_path):
     before = everything(site, clients), clients.sql(exact)
     assert [path.name for path in (tmp_path / "copy/uploads").glob(".p*")] == [".private"]
     assert not (tmp_path / "copy/uploads/.sessions").exists()
+    assert not (tmp_path / "copy/uploads/.releases").exists()
 
     clients.sql("DROP VIEW a_titles; DROP TABLE wp_kinds; CREATE TABLE later (id INT)")
     site.inside(site.nodes[0], "rm -r /srv/uploads/{2020,.private/p}; touch /srv/uploads/later")

@@ -12,7 +12,8 @@ from tidegate.project.bundle import site_files
 
 FOLDERS = ("srv", "usr/local", "etc")
 # These differ in every bake. Python ignores bytecode that is older than its source.
-IGNORED_PATHS, IGNORED_NAME = ("etc/tidegate/release", "etc/.updated"), "__pycache__"
+# nginx uses nothing in srv/prepared for a file that has changed since the node's own bake.
+IGNORED_PATHS, IGNORED_NAME = ("etc/tidegate/release", "etc/.updated", "srv/prepared"), "__pycache__"
 # With more changes than this, such as a checkout's, all of site/ is read.
 MAX_PARTS = 50
 

@@ -15,6 +15,7 @@ from tidegate.node.agent import popular_pages
 from tidegate.node.aws import Aws
 from tidegate.node.home_page import BrokenPage, Reply
 from tidegate.node.migrations import Migrations
+from tidegate.node.static_files import store
 from tidegate.node.wordpress import requirements
 from tidegate.stores import fleet_table, verdicts
 from tidegate.stores.verdicts import TrialStatus
@@ -69,6 +70,7 @@ class Trial:
         if not self._verdict:
             try:
                 self._judge()
+                store.keep_release(self._settings)
                 self._verdict = TrialStatus.PASSED, ""
             except Exception as error:
                 self._verdict = TrialStatus.FAILED, str(error)

@@ -10,6 +10,11 @@ CODE = re.compile(r"\.(php|phar|py|sh|pl|rb)$")
 
 
 def nginx_locations(jobs: list[Definition], folder: Path, web_root: Path) -> str:
+    quoted = (re.sub(r'(["\\])', r"\\\1", path) for path in url_prefixes(jobs, folder, web_root))
+    return "".join(f'location ^~ "{path}" {{ return 404; }}\n' for path in quoted)
+
+
+def url_prefixes(jobs: list[Definition], folder: Path, web_root: Path) -> list[str]:
     named = {word for job in jobs for word in job.command or () if CODE.search(word)}
     named |= {job.command[0] for job in jobs if job.command}
     for module in (job.function.partition(":")[0].replace(".", "/") for job in jobs if job.function):
@@ -23,5 +28,4 @@ def nginx_locations(jobs: list[Definition], folder: Path, web_root: Path) -> str
     ]
     if (programs := (folder / "bin").resolve()).is_dir() and programs.is_relative_to(root):
         served.append(f"{programs.relative_to(root)}/")
-    quoted = sorted(re.sub(r'(["\\])', r"\\\1", f"/{path}") for path in served)
-    return "".join(f'location ^~ "{path}" {{ return 404; }}\n' for path in quoted)
+    return sorted(f"/{path}" for path in served)

@@ -11,6 +11,8 @@ from tidegate.contract.names import CLOSED_LIST
 from tidegate.node.site_data import file_tree
 
 SESSIONS, PRIVATE, STORAGE, WORK = ".sessions", ".private", ".storage", ".tidegate-import"
+# Copies of the images' files, which are no part of the site's data.
+RELEASES = ".releases"
 # The image has links to these.
 STORED_FILES, STORED_CACHE = Path(STORAGE, "app"), Path(STORAGE, "cache")
 LATE, RULES = "late-uploads", ".htaccess"
@@ -21,7 +23,7 @@ ARRIVALS, UNDONE = Path(WORK, "arrivals.json"), Path(WORK, "undone.json")
 
 def site_names(folder: Path = Path()) -> set[str]:
     """What belongs to the site at the top of its uploads. AWS Backup's folders are root's."""
-    names = {entry.name for entry in folder.iterdir()} - {SESSIONS, WORK}
+    names = {entry.name for entry in folder.iterdir()} - {SESSIONS, WORK, RELEASES}
     return {name for name in names if not fnmatch(name, "aws-backup-*_*")}
 
 

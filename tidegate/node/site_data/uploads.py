@@ -13,7 +13,7 @@ from tidegate.contract.errors import TidegateError
 from tidegate.node import paths, run_as
 from tidegate.node.site_data import upload_work
 from tidegate.node.site_data.file_tree import Entry
-from tidegate.node.site_data.upload_moves import SESSIONS, WORK
+from tidegate.node.site_data.upload_moves import RELEASES, SESSIONS, WORK
 
 CHUNK_BYTES = 2**20
 ENVIRONMENT = {"PATH": "/usr/bin", "LANG": "C.UTF-8", "MALLOC_ARENA_MAX": "2"}
@@ -42,7 +42,9 @@ def stage(archive: IO[bytes]) -> None:
 
 
 def has_files() -> bool:
-    left_out = ["-path", f"./{SESSIONS}", "-prune", "-o", "-path", f"./{WORK}", "-prune", "-o"]
+    left_out = [
+        word for name in (SESSIONS, WORK, RELEASES) for word in ("-path", f"./{name}", "-prune", "-o")
+    ]
     with _as_app("find", ".", *left_out, "-type", "f", "-print", "-quit") as found:
         return bool(found.read())
 
