@@ -21,6 +21,7 @@ ON_ONE_SERVER = ("test_gate", "test_jobs", "test_lua_errors", "test_moving", "te
 JOB_CODE = {
     "run_shell.py": "import json, os\nos.execvp('bash', ['bash', '-c', json.loads(input())])",
     "bin/tool": "a program",
+    "bin/tool.js": "a program",
     "bin/tool.php": "a program",
     "sums.py": "import sys\ndef add(numbers):\n    print(sum(numbers), sys.prefix)",
 }
@@ -40,7 +41,11 @@ def site(request, tmp_path_factory):
     public = root / "site/public" if (root / "site/public").exists() else root / "site"
     shutil.copytree(Path(__file__).with_name("site"), public, dirs_exist_ok=True)
     (public / "style.css").write_text("p {}")
+    (public / "static").mkdir(exist_ok=True)
+    for name in ("app.js", "app.55e7cbb9ba48.js", "page.html"):
+        (public / "static" / name).write_text("console.log('a script');\n" * 100)
     (public / "guarded").mkdir()
+    (public / "guarded/open.js").write_text("open")
     (public / "guarded/.htaccess").write_text(
         "php_value precision 5\n<Files secret.txt>\nRequire all denied\n</Files>\n"
     )

@@ -24,6 +24,7 @@ from tidegate.node.migrations import Migrations
 from tidegate.node.periodic import Periodic
 from tidegate.node.pool.connections import COUNT_SECONDS, Connections
 from tidegate.node.pool.loop import PoolLoop
+from tidegate.node.static_files import store
 from tidegate.node.warming import warmer
 from tidegate.stores import heartbeats
 
@@ -71,6 +72,7 @@ class Agent:
             self._preparing.start()
             self._trying.start()
             self._upgrading.start()
+            Periodic("release's files", store.POLL_SECONDS, store.Keeper(self._settings).run).start()
             if warmer.is_wanted(self._settings):
                 Periodic("warming", warmer.CHECK_SECONDS, self._warm_cache).start()
         Periodic("pool", 0, self._size_pool).start()  # Each step waits on the gate.

@@ -6,6 +6,7 @@
 
 Tidegate\Salts::define(); // For a site that has turned the object cache off.
 
+require __DIR__ . '/file-versions.php';
 require __DIR__ . '/former-urls.php';
 require __DIR__ . '/page-headers.php';
 require __DIR__ . '/purge-actions.php';
