@@ -65,7 +65,7 @@ class Edge(NamedTuple):
 
 
 def template_of(rehearsal):
-    (path,) = (rehearsal.state.folder / "cdk.out").glob("*-web.template.json")
+    (path,) = rehearsal.state.data(rehearsal.state.running()["env"]).glob("cdk.out/*-web.template.json")
     return json.loads(path.read_text())
 
 

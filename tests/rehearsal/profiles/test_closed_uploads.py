@@ -212,5 +212,5 @@ def test_restored_folders_are_not_served_and_privacy_exports_are_not_kept(site):
     assert [(reply.status_code, reply.headers.get("Cache-Control")) for reply in replies] == [
         *[(404, "no-store")] * 3,
         (200, "private, no-store"),
-        (200, "max-age=86400"),
+        (200, "public, max-age=300, s-maxage=25, stale-if-error=0"),
     ]

@@ -1,7 +1,8 @@
 -- Keeps the app's replies out of CloudFront, under the paths where it stores files.
 local M = {}
 
-local FOR_SHARED_CACHES = [[(?:^|,)\s*(?:public|private|s-maxage|stale-if-error)\s*(?:=\s*(?:"[^"]*"|[^,]*))?\s*(?=,|$)]]
+local FOR_SHARED_CACHES =
+    [[(?:^|,)\s*(?:public|private|s-maxage|stale-if-error)\s*(?:=\s*(?:"[^"]*"|[^,]*))?\s*(?=,|$)]]
 
 -- stacks/distribution.py adds this header to each request whose reply CloudFront might store.
 function M.may_store()
