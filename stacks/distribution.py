@@ -1,4 +1,4 @@
-"""CloudFront before an internal balancer. It caches files, and never a page, which an edit must purge at once."""
+"""CloudFront before an internal balancer. It caches files, and never a page."""
 
 from pathlib import Path
 from typing import Any
@@ -25,8 +25,8 @@ UPLOADS = {
 PLAIN_UPLOADS = ("/uploads/*",)
 # Paths with a dot that are pages.
 PAGES = ("*/", "*.php", "*.php/*", "*.html", "*.htm")
-# Only a node knows whether /me.png is a file, or the app's answer to one user. One pattern for every extension,
-# in any case, also leaves room in the quota of 25 behaviours for domain.static_paths.
+# Only a node knows whether /me.png is a file, or the app's answer to one user. One pattern for every
+# extension, in any case, also leaves room in the quota of 25 behaviours for domain.static_paths.
 MAYBE_FILES = {"gunicorn": ("/static/*",), "php": ("*.*", "/storage/*"), "httpd": ("*.*", "/storage/*")}
 # CloudFront would keep each of these for ten seconds, whatever its headers say.
 CACHED_ERRORS = (404, 405, 414, 500, 501, 502, 503, 504)
@@ -58,7 +58,9 @@ def add_distribution(
     )
     certificate = None
     if domain:
-        certificate = acm.Certificate.from_certificate_arn(scope, "Viewers", certificate_arn(scope, domain))
+        certificate = acm.Certificate.from_certificate_arn(
+            scope, "Viewers", certificate_arn(scope, domain, for_cloudfront=True)
+        )
     uncached = [
         cloudfront.ErrorResponse(http_status=code, ttl=cdk.Duration.seconds(0)) for code in CACHED_ERRORS
     ]
@@ -109,7 +111,7 @@ def add_distribution(
 
 
 def _file_policy(scope: Construct) -> cloudfront.CachePolicy:
-    """Keeps only what a node asks it to. AWS's managed policies either ignore the query or key on every cookie."""
+    """Keeps only what a node asks it to. AWS's managed policies ignore the query or key on every cookie."""
     return cloudfront.CachePolicy(
         scope,
         "Files",

@@ -56,6 +56,7 @@ class Edge(Construct):
                 unhealthy_threshold_count=HEALTH_CHECK.failures,
             ),
         )
+        self.distribution_id: str | None = None
         self.proxy_hops = 1 if is_public else 2
         host = (
             self._serve_directly(site, site.domain)
@@ -70,7 +71,9 @@ class Edge(Construct):
         listener = self.balancer.add_listener(
             "Https",
             port=443,
-            certificates=[elb.ListenerCertificate.from_arn(certificate_arn(self, domain))],
+            certificates=[
+                elb.ListenerCertificate.from_arn(certificate_arn(self, domain, for_cloudfront=False))
+            ],
             ssl_policy=elb.SslPolicy.RECOMMENDED_TLS,
             default_target_groups=[self.targets],
         )
@@ -90,6 +93,7 @@ class Edge(Construct):
         accept(self.balancer, "It is internal, in subnets with no route from the internet.", "EC23")
         distribution = add_distribution(self, self.balancer, site, site_dir)
         distribution.node.add_dependency(listener)
+        self.distribution_id = distribution.distribution_id
         if not (domain := site.domain):
             return distribution.distribution_domain_name
         target = route53_targets.CloudFrontTarget(distribution)

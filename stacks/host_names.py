@@ -7,16 +7,17 @@ import aws_cdk as cdk
 from aws_cdk import aws_certificatemanager as acm
 from aws_cdk import aws_elasticloadbalancingv2 as elb
 from aws_cdk import aws_route53 as route53
+from aws_cdk.aws_route53_targets import CloudFrontTarget
 from constructs import Construct
 
 from tidegate.config.domain import Domain
 from tidegate.stacks.regions import made_globally
 
 
-def certificate_arn(scope: Construct, domain: Domain) -> str:
+def certificate_arn(scope: Construct, domain: Domain, *, for_cloudfront: bool) -> str:
     if domain.certificate_arn:
         return domain.certificate_arn
-    if domain.cloudfront:
+    if for_cloudfront:
         return made_globally(
             scope, "CertificateArn", lambda place: _certificate(place, domain, is_apart=place is not scope)
         )
@@ -30,7 +31,7 @@ def point_names(scope: Construct, domain: Domain, target: route53.IAliasRecordTa
         id = f"Record{_suffix(domain, name)}"
         if zone := _zone(scope, f"{id}Zone", domain, name):
             route53.ARecord(scope, id, zone=zone, target=alias)
-            if domain.cloudfront:  # The balancer has no IPv6 address.
+            if isinstance(target, CloudFrontTarget):  # The balancer has no IPv6 address.
                 route53.AaaaRecord(scope, f"{id}Ipv6", zone=zone, target=alias)
     if elsewhere := [name for name in domain.names if not domain.zone_of(name)]:
         description = f"Point {', '.join(elsewhere)} here"

@@ -44,6 +44,8 @@ def add_outputs(web: Web, state: State) -> None:
         Output.JOB_QUEUES: json.dumps(state.jobs.queue_urls),
         Output.BUCKET: state.bucket.bucket_name,
     }
+    if web.edge.distribution_id:
+        outputs[Output.DISTRIBUTION] = web.edge.distribution_id
     if state.admin_secret:
         outputs[Output.ADMIN_SECRET] = state.admin_secret.secret_arn
     for output, value in outputs.items():

@@ -37,7 +37,7 @@ def site(text):
         (ZONED + 'domain.redirect_from = ["b.org"]', "Add its zone to domain.other_zones"),
         (ZONED + 'domain.redirect_from = ["WWW.a.com"]', "www.a.com is the site's own name"),
         (ZONED + 'domain.redirect_from = ["a.com"]\nredirects."/x" = "https://a.com/x"', "redirects: "),
-        (ZONED + 'domain.static_paths = ["/css/*"]', "Set domain.cloudfront = true"),
+        (ZONED + 'request_seconds = 96\ndomain.static_paths = ["/css/*"]', "Set domain.cloudfront = true"),
         (ZONED + 'domain.cloudfront = true\ndomain.static_paths = ["/*"]', "is not a pattern of files"),
         (
             'region = "eu-west-1"\n'

@@ -63,7 +63,7 @@ def refusal(env, names):
 
 one = cdk.Stack(app, "Imported", env=ENV)
 vpc = imported(one, public="aaaaaaa", isolated="ccccccc")
-add_site(one, one, vpc, domain=DOMAIN | {"redirect_from": ["www.a.com"]})
+add_site(one, one, vpc, domain=DOMAIN | {"redirect_from": ["www.a.com"], "cloudfront": False})
 
 data, web = cdk.Stack(app, "FoundData", env=ENV), cdk.Stack(app, "FoundWeb", env=ENV)
 vpc = ec2.Vpc.from_lookup(data, "Vpc", vpc_id="vpc-1234abcd")

@@ -1,4 +1,4 @@
-"""Each behaviour against CloudFront's guide: "Cookies", "Expiration", "HTTP status codes", "Request collapsing"."""
+"""Behaviours, by CloudFront's guide: "Cookies", "Expiration", "Status codes", "Request collapsing"."""
 
 import pytest
 

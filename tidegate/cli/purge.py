@@ -17,10 +17,11 @@ if TYPE_CHECKING:
 @as_json_option
 @on_a_fleet
 def purge(deployment: "Deployment", url: str | None, as_json: bool) -> None:
-    """Remove one page from the cache, or all of them.
+    """Remove one page or file from the caches, or all of them.
 
     URL is a whole URL or a path. Its page goes with every query string and variant.
-    With no URL, WordPress's object cache is emptied too.
+    Files leave CloudFront a few seconds later. With no URL, WordPress's
+    object cache is emptied too.
 
     \b
     Example:

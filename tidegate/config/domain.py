@@ -30,14 +30,18 @@ class Domain(Section):
     """Other domain names, which redirect permanently to this one."""
     other_zones: dict[Host, ZoneId] = Field(default={})
     """The hosted zones of `redirect_from` names outside `hosted_zone_id`: each zone's name and its ID."""
-    cloudfront: bool = False
-    """Whether the site is served through CloudFront, which caches static files and uploads."""
+    cloudfront: bool | None = None
+    """Whether CloudFront serves the site and caches its files. [Usually](options.md#cloudfront) it does."""
     static_paths: Annotated[tuple[StaticPath, ...], Field(max_length=12)] = ()
     """Extra paths for CloudFront to cache, such as /assets/*. Cookies are not forwarded for them."""
 
     @property
     def names(self) -> tuple[str, ...]:
         return (self.name, *self.redirect_from)
+
+    @property
+    def is_in_route53(self) -> bool:
+        return all(map(self.zone_of, self.names))
 
     def zone_of(self, name: str) -> str | None:
         holders = [zone for zone in self.other_zones if name != self.name and f".{name}".endswith(f".{zone}")]
@@ -72,10 +76,4 @@ class Domain(Section):
                 raise Conflict(
                     "redirect_from", f"{name} is the site's own name, or is here twice. Remove it."
                 )
-        return self
-
-    @model_validator(mode="after")
-    def _has_somewhere_to_cache(self) -> Self:
-        if self.static_paths and "cloudfront" not in self.model_fields_set:
-            raise Conflict("static_paths", "has no effect without CloudFront. Set domain.cloudfront = true.")
         return self

@@ -1,7 +1,9 @@
-"""Has the fleet remove pages from its cache."""
+"""Removes pages from the fleet's cache, and files from CloudFront's."""
 
+import re
 import time
-from urllib.parse import urlsplit
+import uuid
+from urllib.parse import quote, urlsplit
 
 from tidegate.contract.errors import TidegateError
 from tidegate.contract.names import Output
@@ -17,14 +19,40 @@ MAX_PATH_BYTES = 1024
 def purge(deployment: Deployment, url: str | None) -> str:
     """Returns the purge's name, once a node has taken it."""
     name = EVERYTHING if url is None else _path(url.strip())
-    if not (deployment.site.cache.enabled or deployment.site.app == "wordpress"):
+    distribution = None if deployment.is_local else deployment.outputs.get(Output.DISTRIBUTION)
+    nodes_cache = deployment.site.cache.enabled or deployment.site.app == "wordpress"
+    if not (nodes_cache or distribution):
         raise TidegateError(f"There is nothing to purge: cache.enabled is false in {deployment.env}.")
+    try:
+        if nodes_cache:
+            _purge_nodes(deployment, name)
+    finally:
+        # Second, or CloudFront could fetch the old reply again.
+        if distribution and (pattern := _edge_pattern(name)):
+            batch = {"Paths": {"Quantity": 1, "Items": [pattern]}, "CallerReference": uuid.uuid4().hex}
+            deployment.client("cloudfront").create_invalidation(
+                DistributionId=distribution, InvalidationBatch=batch
+            )
+    return name
+
+
+def _edge_pattern(name: str) -> str | None:
+    """The wildcard covers every query. A folder's page is never at the edge, and the files below it stay."""
+    if name == EVERYTHING:
+        return "/*"
+    if name.endswith("/"):
+        return None
+    # CloudFront wants only unsafe characters encoded, and takes a tilde in neither form.
+    return re.split("~|%7[Ee]", quote(name, safe="%/;:@&=+$,!'()"))[0] + "*"
+
+
+def _purge_nodes(deployment: Deployment, name: str) -> None:
     purges = Purges(deployment.client("dynamodb"), deployment.outputs[Output.TABLE])
     purges.request(name)
     for _ in polling(0.1, PICK_UP_SECONDS):
         if purges.read().get(name, 0) is not None:
             time.sleep(0.25)  # For the nodes to tell each other.
-            return name
+            return
     raise TidegateError("No node has taken the purge yet; the first that can, will. See `tidegate status`.")
 
 

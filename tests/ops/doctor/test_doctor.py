@@ -403,7 +403,7 @@ CASES = [
     case(alarms.delivery, "problem: Failed", DescribeAlarmHistory=history("Failed to execute action")),
     case(edge.cloudfront, "problem: .*disabled", GetDistribution=distribution(Enabled=False)),
     case(edge.viewers_address, "problem: .*private", GetLogEvents=access("10.0.4.7", 1, 1)),
-    case(edge.viewers_address, "ok: .*8.8.8.8", {"domain": DOMAIN}),
+    case(edge.viewers_address, "ok: .*8.8.8.8", {"domain": DOMAIN | {"cloudfront": False}}),
     case(edge.zones, "ok", {"domain": DOMAIN}, GetHostedZone={"HostedZone": {"Name": "example.com."}}),
     case(edge.zones, "problem", {"domain": DOMAIN}, GetHostedZone={"HostedZone": {"Name": "ample.com."}}),
     case(edge.certificate, "ok", OWN_CERTIFICATE, DescribeCertificate=certificate()),

@@ -13,6 +13,7 @@ from tidegate.config import Project, load_project
 from tidegate.contract.errors import TidegateError
 from tidegate.contract.names import CustomType
 from tidegate.model.prices import Prices
+from tidegate.ops.check.cloudfront import switch_warnings
 from tidegate.ops.check.cost import compare_cost
 from tidegate.ops.check.diff import compare
 from tidegate.ops.check.git_ref import Checkout, check_out
@@ -71,7 +72,9 @@ def check_project(
                 if text not in report.problems:
                     (report.problems if is_problem else report.warnings).append(text)
             if report.changes is not None:
-                _price(report, checkout, old.get(report.name), project, new.get(report.name), prices)
+                _compare_configs(
+                    report, checkout, old.get(report.name), project, new.get(report.name), prices
+                )
         return reports
 
 
@@ -110,7 +113,7 @@ def _check(
     return report
 
 
-def _price(
+def _compare_configs(
     report: Report,
     checkout: Checkout,
     old: Future[list[Stack]] | None,
@@ -124,6 +127,8 @@ def _price(
         report.warnings.append(f"The cost was not compared: this Tidegate refuses the old config.\n{error}")
         return
     after = (project.environments[report.name], new.result()) if new else None
+    if before and after:
+        report.warnings += switch_warnings(before[0], after[0])
     report.cost = compare_cost(before, after, prices)
 
 

@@ -22,6 +22,11 @@ def warnings(site: Site, site_dir: Path) -> Iterator[str]:
             "This is production, and its alarms reach nobody unless you have subscribed to their topic "
             "yourself. Set alarms.email."
         )
+    if obstacle := site.cloudfront_obstacle:
+        yield (
+            f"The site is not behind CloudFront, because {obstacle}. So its instances send every file. "
+            "Set domain.cloudfront = true to change that, or false to end this warning."
+        )
     if site.app == "wordpress":
         yield from _unused_drop_ins(site_dir)
         yield from debian_notices(site_dir)

@@ -28,6 +28,11 @@ def remedy(facts: Facts, failure: Failure) -> str | None:
             f"{SUPPORT} verify it for CloudFront. To do without CloudFront, give the site a [domain] with "
             "domain.cloudfront = false."
         )
+    if failure.resource_type == "AWS::CloudFront::CachePolicy" and says("TooMany|limit|maximum"):
+        return (
+            "Each environment takes one of the account's 20 cache policies. Delete an unused one in "
+            "CloudFront's console, or ask for more in Service Quotas."
+        )
     if says("FreeTierRestriction|free tier|free plan"):
         settings = database_settings(facts.site) if "RDS" in failure.resource_type else {}
         fit = facts.set_these(settings) if settings else "The findings under Free plan say what fits it."
