@@ -124,7 +124,7 @@ def test_the_command_prices_a_users_site_with_their_own_prices_and_trace(tmp_pat
     site_with(
         tmp_path,
         'region = "eu-west-1"\ndatabase.multi_az = true\nnetwork.zones = 3\nfleet.scaling = "classic"\n'
-        'domain = { name = "www.example.com", hosted_zone_id = "Z0123456789ABC" }',
+        'domain = { name = "www.example.com", hosted_zone_id = "Z0123456789ABC", cloudfront = false }',
     )
     monkeypatch.chdir(tmp_path)
     printed = CliRunner().invoke(main, ["cost", "--print-prices"]).stdout

@@ -89,7 +89,28 @@ class Site(Section):
 
     @property
     def has_cloudfront(self) -> bool:
-        return self.domain is None or self.domain.cloudfront
+        if self.domain and self.domain.cloudfront is not None:
+            return self.domain.cloudfront
+        return not self.cloudfront_obstacle
+
+    @property
+    def cloudfront_obstacle(self) -> str | None:
+        """Why CloudFront is not the default for a site that it would break."""
+        if not (domain := self.domain) or domain.cloudfront is not None:
+            return None
+        if domain.certificate_arn and domain.certificate_arn.split(":")[3] != GLOBAL_REGION:
+            return f"domain.certificate_arn is not in {GLOBAL_REGION}"
+        if self.timeouts.balancer > CLOUDFRONT_MAX_SECONDS:
+            return "request_seconds is longer than CloudFront waits"
+        return None if domain.is_in_route53 else "you would have to point its DNS there yourself"
+
+    @model_validator(mode="after")
+    def _has_somewhere_to_cache(self) -> Self:
+        if self.domain and self.domain.static_paths and self.cloudfront_obstacle:
+            raise Conflict(
+                "domain.static_paths", "has no effect without CloudFront. Set domain.cloudfront = true."
+            )
+        return self
 
     @property
     def timeouts(self) -> Timeouts:

@@ -142,3 +142,4 @@ class Output(StrEnum):
     # JSON, as in NodeSettings.job_queues.
     JOB_QUEUES = "JobQueues"
     BUCKET = "Bucket"
+    DISTRIBUTION = "DistributionId"

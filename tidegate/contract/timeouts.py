@@ -49,6 +49,6 @@ class HealthCheck:
     failures: int
 
 
-# AWS's shortest interval. Two failures are allowed too, but a failed check also gets a node replaced, and with
-# three a node survives a pause or a restart of under ten seconds.
+# AWS's shortest interval. Two failures are allowed too, but a failed check also gets a node replaced, and
+# with three a node survives a pause or a restart of under ten seconds.
 HEALTH_CHECK = HealthCheck(interval=5, timeout=4, passes=2, failures=3)
