@@ -1,4 +1,5 @@
 import json
+import re
 from datetime import UTC, datetime
 
 import pytest
@@ -13,6 +14,7 @@ from tidegate.model.cost.bill import bill
 from tidegate.model.cost.report import Report
 from tidegate.model.prices import BUILT_IN, load_prices
 from tidegate.model.traces.trace import Trace
+from tidegate.model.weight import Weight
 from tidegate.project.assembly import Stack, read_stacks
 
 PRICES = load_prices()
@@ -56,12 +58,10 @@ def test_idle_lines_agree_with_sums_done_by_hand(stacks):
 
 
 def test_the_bill_and_the_simulator_price_nodes_alike(stacks):
-    lines = dollars(bill(stacks, SITE, PRICES, usage.Usage(2000, busy_node_hours=1000)))
-    surplus = PRICES.surplus_cpu("t4g.small", 2000, 1000)
-    assert surplus == pytest.approx((1000 - 400) * 2 * 0.04)
+    lines = dollars(bill(stacks, SITE, PRICES, usage.Usage(2000, surplus_vcpu_hours=1200)))
     nodes = sum(amount for name, amount in lines.items() if name.startswith("Nodes"))
-    assert nodes == pytest.approx(2000 * PRICES.node_hour("t4g.small", 8) + surplus)
-    assert PRICES.surplus_cpu("t4g.small", 10, 1) == PRICES.surplus_cpu("c7g.large", 10, 10) == 0
+    assert nodes == pytest.approx(2000 * PRICES.node_hour("t4g.small", 8) + 1200 * 0.04)
+    assert PRICES.burst("c7g.large") is None
 
 
 def test_metric_math_is_charged_by_the_metric_and_unknown_resources_are_named():
@@ -111,12 +111,14 @@ def test_a_wrong_or_missing_price_is_named(tmp_path, old, new, said):
     path = tmp_path / "prices.toml"
     path.write_text(BUILT_IN.read_text().replace(old, new))
     with pytest.raises(TidegateError, match=said):
-        load_prices(path).surplus_cpu("t4g.small", 1, 1)
+        load_prices(path).burst("t4g.small")
 
 
 def test_a_price_file_saved_before_there_were_queues_still_loads(tmp_path):
     path = tmp_path / "prices.toml"
     path.write_text(BUILT_IN.read_text().replace("queue_million_requests", "#"))
+    assert load_prices(path) == PRICES
+    path.write_text(re.sub(r"(?m)^(\[tiers|cloudfront_[fg]|data_out|efs).*", "", BUILT_IN.read_text()))
     assert load_prices(path) == PRICES
 
 
@@ -149,3 +151,49 @@ def test_daily_backups_are_priced_by_their_retention_and_the_sites_size(tmp_path
     lines = {line["name"]: line["dollars"] for line in json.loads(result.stdout)["idle"]["lines"]}
     assert lines["Daily backups' dumps"] == pytest.approx(10 * 2 * 0.023)
     assert lines["Daily backups' uploads"] == pytest.approx(40 * 0.023)
+
+
+MB = 2**20
+STORY = Weight(html_bytes=MB / 32, files=39, file_bytes=2 * MB - MB / 32, uploads=6, upload_bytes=1.5 * MB)
+
+
+def test_bytes_behind_cloudfront_agree_with_sums_done_by_hand(stacks):
+    # 20 TB to readers, from 20,480 uploads of 256 KiB.
+    views = 10 * 2**20
+    lines = dollars(bill(stacks, SITE, PRICES, usage.Usage(720, requests=views, weight=STORY)))
+    expected = {
+        "CloudFront data": 10_240 * (0.085 + 0.08),
+        "CloudFront data, free allowance": -1024 * 0.085,
+        "CloudFront requests": 40 * views / 1e6,
+        "CloudFront requests, free allowance": -10,
+        "EFS reads, at most": (30 * 5 + 240) * 0.03,
+        "Load balancer's capacity units": (320 + 30 * 5 + 6 * views * 1000 / 2**30) * 0.008,
+    }
+    assert {name: lines[name] for name in expected} == pytest.approx(expected)
+    assert "Data out" not in lines
+
+
+def test_a_small_site_pays_cloudfront_nothing(stacks):
+    lines = dollars(bill(stacks, SITE, PRICES, usage.Usage(730, requests=200_000, weight=STORY)))
+    amounts = [amount for name, amount in lines.items() if name.startswith("CloudFront")]
+    assert (len(amounts), sum(amounts)) == (4, pytest.approx(0))
+
+
+@pytest.mark.parametrize(("weight", "gb", "units"), [(STORY, 2048, 2048), (Weight(1024), 1, 2**20 / 90_000)])
+def test_without_cloudfront_each_byte_leaves_through_the_balancer_once(tmp_path, weight, gb, units):
+    domain = 'domain = { name = "a.example.com", hosted_zone_id = "Z0123456789ABC", cloudfront = false }'
+    balancer = {"Type": "AWS::ElasticLoadBalancingV2::LoadBalancer", "Properties": {"Subnets": [1, 2]}}
+    stack = Stack("web", None, None, {"Resources": {"Ours": balancer, "Theirs": balancer}})
+    month = usage.Usage(730, requests=2**20, weight=weight)
+    lines = dollars(bill([stack], site_with(tmp_path, domain), PRICES, month))
+    assert lines["Data out"] + lines["Data out, free allowance"] == pytest.approx(max(0, gb - 100) * 0.09)
+    assert lines["Load balancer's capacity units"] == pytest.approx(units * 0.008)
+
+
+def test_a_logs_files_are_billed_but_are_no_load_and_a_nodes_log_is_doubted(stacks):
+    weight = Weight(20_000, 9, 1e6, source="origin log")
+    month = usage.under(Trace(datetime(2026, 3, 1, tzinfo=UTC), 3600, [360_000], weight), SITE, PRICES)
+    assert (month.requests, month.node_hours) == (pytest.approx(36_000 * 730, rel=0.02), 730)
+    priced = bill(stacks, SITE, PRICES, month)
+    assert dollars(priced)["CloudFront requests"] == pytest.approx(0.36 * 730, rel=0.02)
+    assert "cannot show what a CDN served" in Report("dev", "us-east-1", PRICES, priced, priced).as_text()

@@ -2,10 +2,12 @@
 
 import json
 import math
+import re
 from pathlib import Path
 
 import click
 
+from tidegate.cli.page_weight import weight_options
 from tidegate.cli.shared import FILE, as_json_option, parse_rate
 from tidegate.contract.errors import TidegateError
 from tidegate.text.files import write_text
@@ -40,6 +42,13 @@ NODE_WORKERS = 12
 @click.option(
     "--measured-nodes", metavar="N", type=COUNT, default=1, show_default=True, help="Behind LOAD.json."
 )
+@weight_options
+@click.option(
+    "--views", metavar="N", callback=parse_rate, help="Page views a second, with hits.  [default: --rate]"
+)
+@click.option(
+    "--instance-type", metavar="TYPE", default="t4g.small", show_default=True, help="For --page-size."
+)
 @click.option("--plot", type=FILE, metavar="FILE.html", help="Write the plan and its three plots here.")
 @as_json_option
 def plan(
@@ -57,6 +66,11 @@ def plan(
     database_time: str | None,
     database_slots: int,
     measured_nodes: int,
+    page_size: float | None,
+    html_size: float | None,
+    page_files: int | None,
+    views: float | None,
+    instance_type: str,
     plot: Path | None,
     as_json: bool,
 ) -> None:
@@ -71,10 +85,13 @@ def plan(
       tidegate plan --rate 80 --service-time 100ms --workers 10 --plot plan.html
       tidegate plan load.json --rate 2k
     """
+    from tidegate.config.instance_types import INSTANCE_TYPE
+    from tidegate.model.network import Network
     from tidegate.model.plan.cascade import Workload
     from tidegate.model.plan.measured import read_load_result
     from tidegate.model.plan.report import Plan
     from tidegate.model.plan.sizing import choose
+    from tidegate.model.weight import given_weight
     from tidegate.text.units import parse_duration, parse_sla
 
     target = None if sla is None else parse_sla(sla)
@@ -96,13 +113,21 @@ def plan(
     spread = 1 if spread is None else spread
     if plot and plot.suffix.lower() not in (".html", ".htm"):
         raise TidegateError(f"{plot}: the plots are one HTML page. End its name with .html.")
+    weight, instance_type = given_weight(page_size, html_size, page_files), instance_type.strip().lower()
+    if views is not None and (views < rate or not weight):
+        raise TidegateError("--views sizes the network. Give at least --rate, and add --page-size.")
+    if not re.fullmatch(INSTANCE_TYPE, instance_type):
+        raise TidegateError(f"--instance-type: {instance_type!r} is not an EC2 type such as t4g.small.")
 
     # A measured node had the workers for its rate, however many that took.
     each = node_workers or max(NODE_WORKERS, math.ceil(2 * (node_rate or 0) * seconds))
     work = Workload(
         rate, seconds, spread, cpu_seconds, database_seconds, database_slots, node_vcpus, each, node_rate
     )
-    report = Plan(choose(work, target, workers, nodes, queue), target)
+    cascade, views = choose(work, target, workers, nodes, queue), views or rate
+    node_views = cascade.capacity / cascade.nodes * views / rate
+    network = Network(instance_type, weight, node_views) if weight else None
+    report = Plan(cascade, target, network, views)
     click.echo(json.dumps(report.as_json(), indent=2) if as_json else "\n".join(report.lines()))
     if plot:
         write_text(plot, report.page())

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from tidegate.cli.page_weight import weight_options
 from tidegate.cli.progress import steps
 from tidegate.cli.shared import PATH, as_json_option
 from tidegate.contract.errors import TidegateError
@@ -33,6 +34,7 @@ SECONDS = click.IntRange(0, 3600)
     "--minute-metric-lag", type=SECONDS, help="Seconds until an alarm sees EC2's CPU.  [default: 60]"
 )
 @click.option("--fast-metric-lag", type=SECONDS, help="The same for a 10 s metric.  [default: 10]")
+@weight_options
 @click.option("--time-zone", help="The zone of times that name none.  [default: UTC]")
 @click.option("--prices", type=PATH, help="A price file, as for `tidegate cost`.")
 @click.option("--seed", type=click.IntRange(0), default=0, help="For the random arrivals.")
@@ -44,6 +46,9 @@ def simulate(
     peak_nodes: float | None,
     node_rate: float | None,
     fixed_nodes: int | None,
+    page_size: float | None,
+    html_size: float | None,
+    page_files: int | None,
     time_zone: str | None,
     prices: Path | None,
     seed: int,
@@ -65,7 +70,9 @@ def simulate(
     from tidegate.model.simulate import report, simulation
     from tidegate.model.simulate.group import Delays
     from tidegate.model.traces.reader import read_trace
+    from tidegate.model.weight import given_weight
 
+    weight = given_weight(page_size, html_size, page_files)
     if any(value is not None and math.isnan(value) for value in (peak_nodes, node_rate)):
         raise TidegateError("--peak-nodes and --node-rate must be numbers.")
     if html and html.resolve() in {trace.resolve() for trace in traces}:
@@ -85,6 +92,7 @@ def simulate(
             delays=Delays(drain=site.timeouts.balancer, **given),
             fixed_nodes=fixed_nodes,
             prices=load_prices(prices),
+            weight=weight,
             seed=seed,
             progress=progress,
         )

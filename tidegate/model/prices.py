@@ -16,6 +16,9 @@ HOURS_A_MONTH = 730
 OWN_FILE = "Save `tidegate cost --print-prices` to a file, add it there, and pass the file with --prices."
 
 Dollars = Annotated[float, Field(ge=0, le=1e6, strict=True)]
+Amount = Annotated[float, Field(ge=0, le=1e15, strict=True)]
+# The GB in a month from which each price of a GB holds.
+Steps = Annotated[list[tuple[Amount, Dollars]], Field(min_length=1)]
 
 
 class UnknownPrice(TidegateError):
@@ -49,6 +52,10 @@ class Rates(_Table):
     table_million_writes: Dollars
     # With defaults, so that a price file saved before these were charged still loads.
     bucket_gb_month: Dollars = 0.023
+    cloudfront_free_gb: Amount = 1024
+    cloudfront_free_requests: Amount = 10_000_000
+    data_out_free_gb: Amount = 100
+    efs_read_gb: Dollars = 0.03
     nat_gb: Dollars = 0.045
     nat_hour: Dollars = 0.045
     queue_million_requests: Dollars = 0.40
@@ -56,6 +63,19 @@ class Rates(_Table):
     waf_acl_month: Dollars = 5.00
     waf_million_requests: Dollars = 0.60
     waf_rule_month: Dollars = 1.00
+
+
+class Tiers(_Table):
+    cloudfront_gb: Steps = [(0, 0.085), (10_240, 0.08), (51_200, 0.06), (153_600, 0.04), (512_000, 0.03)]
+    data_out_gb: Steps = [(0, 0.09), (10_240, 0.085), (51_200, 0.07), (153_600, 0.05)]
+
+
+def tiered(gb: float, steps: Steps) -> float:
+    """Dollars for this much."""
+    dollars = 0.0
+    for start, price in sorted(steps, reverse=True):
+        dollars, gb = dollars + max(0, gb - start) * price, min(gb, start)
+    return dollars
 
 
 class Burstable(_Table):
@@ -68,6 +88,7 @@ class Prices(_Table):
     date: datetime.date
     region: str
     rates: Rates
+    tiers: Tiers = Tiers()
     instances: dict[str, Dollars]
     burstable: dict[str, Burstable] = {}
 
@@ -88,14 +109,12 @@ class Prices(_Table):
     def stopped_node_hour(self, disk_gb: float) -> float:
         return disk_gb * self.rates.disk_gb_month / HOURS_A_MONTH
 
-    def surplus_cpu(self, instance_type: str, node_hours: float, busy_node_hours: float) -> float:
-        """Dollars for CPU past the baseline. A floor: it lets any quiet hour pay for any busy one."""
+    def burst(self, instance_type: str) -> Burstable | None:
+        """None for a type whose whole CPU is in its price."""
         self.instance_hour(instance_type)
-        if burst := self.burstable.get(instance_type):
-            return max(0.0, busy_node_hours - burst.baseline * node_hours) * burst.vcpus * burst.vcpu_hour
-        if is_burstable(instance_type):
+        if is_burstable(instance_type) and instance_type not in self.burstable:
             raise UnknownPrice(f"The price file has no {instance_type} under [burstable]. {OWN_FILE}")
-        return 0.0
+        return self.burstable.get(instance_type)
 
 
 def load_prices(path: Path | None = None) -> Prices:

@@ -10,7 +10,7 @@ from tidegate.model.prices import Prices, UnknownPrice
 from tidegate.project.assembly import Stack
 
 ALWAYS_LEFT_OUT = (
-    "Data transfer: to the internet, and between zones.",
+    "Data transfer between zones, and what nodes send to other services.",
     "Deploys: the image's builder, extra nodes, functions and CDK's assets.",
     "Tax, support plans, domain names and Route 53 zones.",
 )

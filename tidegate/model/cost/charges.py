@@ -18,17 +18,17 @@ from tidegate.contract.intervals import (
 )
 from tidegate.contract.names import DEAD_LETTERS, PRIORITIES, CustomType, LambdaVariable, Metric
 from tidegate.jobs.queues import MAX_POLL_SECONDS
+from tidegate.model.cost.transfer import GB, Transfer
 from tidegate.model.cost.usage import Usage
-from tidegate.model.prices import HOURS_A_MONTH, Prices, UnknownPrice
+from tidegate.model.prices import HOURS_A_MONTH, Prices, Steps, UnknownPrice, tiered
 
 # Assumed, since only a deployed site can show them.
 RUN_SECONDS = 1
 ACCESS_LINE_BYTES = 250
 
 MINUTES_A_MONTH = 60 * HOURS_A_MONTH
-GB = 2**30
 # With room for the numbers' digits, the waits and the keys.
-HEARTBEAT_BYTES = 2 * len(json.dumps(asdict(Heartbeat("", 0))))
+HEARTBEAT_BYTES = len(json.dumps(asdict(Heartbeat("", 0)))) + 450
 READ_UNIT_BYTES, WRITE_UNIT_BYTES = 4096, 1024
 # The current image and the retired one.
 KEPT_IMAGES = 2
@@ -88,11 +88,20 @@ class Resource:
     def beside(self, kind: str) -> list[dict[str, Any]]:
         return [other.get("Properties", {}) for other in self.stack.values() if other["Type"] == kind]
 
+    @property
+    def is_first(self) -> bool:
+        """Of its type in its stack. The site's traffic is charged once, whatever a user adds."""
+        return self.name == next(name for name, other in self.stack.items() if other["Type"] == self.type)
+
     def times_nodes_act(self, every_seconds: float) -> float:
         return self.usage.node_hours * 3600 / every_seconds
 
     def instance_hours(self, name: str, instance_type: str, hours: float) -> Line:
         return Line(f"{name}, {instance_type}", hours, "hours", self.prices.instance_hour(instance_type))
+
+    @property
+    def transfer(self) -> Transfer:
+        return Transfer(self.usage, self.site.has_cloudfront)
 
     @property
     def heartbeats_bytes(self) -> float:
@@ -127,15 +136,14 @@ def _group(group: Resource) -> Charges:
         yield Line("Nodes' public addresses", usage.node_hours, "hours", rates.address_hour)
     if node["Monitoring"]["Enabled"]:
         yield Line("Nodes' detailed monitoring", months, "nodes", rates.detailed_monitoring_month)
-    if surplus := group.prices.surplus_cpu(node["InstanceType"], usage.node_hours, usage.busy_node_hours):
-        price = group.prices.burstable[node["InstanceType"]].vcpu_hour
-        yield Line("Nodes' surplus CPU", surplus / price, "vCPU-hours", price)
+    if burst := group.prices.burst(node["InstanceType"]):
+        yield Line("Nodes' surplus CPU", usage.surplus_vcpu_hours, "vCPU-hours", burst.vcpu_hour)
     for pool in group.beside("AWS::AutoScaling::WarmPool"):
         stopped = max(pool.get("MinSize", 0), pool["MaxGroupPreparedCapacity"] - months)
         yield Line("Warm pool's disks", stopped * disk_gb, "GB", rates.disk_gb_month)
     reads = group.times_nodes_act(SECRET_READ_SECONDS)
     yield Line("Secret reads", reads, "calls", rates.secret_ten_thousand_calls / 1e4)
-    yield Line("Access logs", usage.requests * ACCESS_LINE_BYTES / GB, "GB", rates.log_gb)
+    yield Line("Access logs", group.transfer.node_requests * ACCESS_LINE_BYTES / GB, "GB", rates.log_gb)
 
 
 def _table(table: Resource) -> Charges:
@@ -225,19 +233,47 @@ def _balancer(balancer: Resource) -> Charges:
     if properties.get("Scheme") != "internal":
         hours = len(properties["Subnets"]) * HOURS_A_MONTH
         yield Line("Load balancer's public addresses", hours, "hours", rates.address_hour)
-    yield f"The load balancer's capacity units: ${rates.balancer_unit_hour:g} for about each GB through it."
+    if not balancer.is_first:
+        yield "Data through other load balancers."
+        return
+    units = balancer.transfer.balancer_units
+    yield Line("Load balancer's capacity units", units, "unit-hours", rates.balancer_unit_hour)
+    if not balancer.site.has_cloudfront:
+        yield from _data_out("Data out", balancer, balancer.prices.tiers.data_out_gb, rates.data_out_free_gb)
+
+
+def _data_out(name: str, resource: Resource, steps: Steps, free_gb: float) -> Charges:
+    if not resource.usage.weight:
+        yield "Data out, capacity units and EFS reads. Give --trace a log with sizes, or add --page-size."
+    gb = resource.transfer.reader_gb
+    for label, amount, sign in ((name, gb, 1), (f"{name}, free allowance", min(gb, free_gb), -1)):
+        if amount:
+            yield Line(label, amount, "GB", sign * tiered(amount, steps) / amount)
 
 
 def _distribution(distribution: Resource) -> Charges:
-    price = distribution.prices.rates.cloudfront_ten_thousand_requests / 1e4
-    yield Line("CloudFront", distribution.usage.requests, "requests", price)
+    if not (distribution.is_first and distribution.site.has_cloudfront):
+        raise UnknownPrice("Tidegate does not know what this distribution serves.")
+    rates, requests = distribution.prices.rates, distribution.transfer.reader_requests
+    price, free = rates.cloudfront_ten_thousand_requests / 1e4, min(requests, rates.cloudfront_free_requests)
+    yield Line("CloudFront requests", requests, "requests", price)
+    yield Line("CloudFront requests, free allowance", free, "requests", -price)
+    steps = distribution.prices.tiers.cloudfront_gb
+    yield from _data_out("CloudFront data", distribution, steps, rates.cloudfront_free_gb)
+
+
+def _file_system(files: Resource) -> Charges:
+    if files.is_first:
+        yield Line("EFS reads, at most", files.transfer.efs_gb, "GB", files.prices.rates.efs_read_gb)
+    yield "Uploads on EFS: their storage, their backups, and what the app reads and writes."
 
 
 def _web_acl(acl: Resource) -> Charges:
     rates = acl.prices.rates
     yield Line("Web ACL", 1, "ACLs", rates.waf_acl_month)
     yield Line("Web ACL's rules", len(acl.properties.get("Rules", [])), "rules", rates.waf_rule_month)
-    yield Line("Web ACL's requests", acl.usage.requests, "requests", rates.waf_million_requests / 1e6)
+    requests = acl.transfer.reader_requests
+    yield Line("Web ACL's requests", requests, "requests", rates.waf_million_requests / 1e6)
 
 
 def _nat_gateway(gateway: Resource) -> Charges:
@@ -290,7 +326,7 @@ BY_TYPE: dict[str, Callable[[Resource], Charges | list[Line | str]]] = {
     ],
     "AWS::EC2::NatGateway": _nat_gateway,
     "AWS::EC2::VPCEndpoint": _endpoint,
-    "AWS::EFS::FileSystem": lambda _: ["Uploads on EFS: their storage, throughput and backups."],
+    "AWS::EFS::FileSystem": _file_system,
     "AWS::ElastiCache::CacheCluster": _cache,
     "AWS::ElasticLoadBalancingV2::LoadBalancer": _balancer,
     "AWS::Lambda::Function": _function,

@@ -24,7 +24,7 @@ class Report:
                 f"The site is in {self.region}, and these prices are for {self.prices.region}. "
                 "Save `tidegate cost --print-prices` to a file, edit it, and pass it with --prices."
             )
-        return found
+        return [*found, *self._fullest.usage.warnings]
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -52,7 +52,7 @@ class Report:
         rows.append(["* Tidegate's metrics, Lambdas, heartbeats", "", *ours])
         lines = [
             f"{self.env}: US dollars a month, at {self.prices.region}'s prices of {self.prices.date}, "
-            "with no free tier.",
+            "with no free tier but for traffic.",
             "",
             *aligned(rows, right=len(bills)),
         ]
@@ -60,9 +60,10 @@ class Report:
             usage = self.trace.usage
             lines += [
                 "",
-                f"The trace is simulated, and repeated to fill a month: {usage.requests:,.0f} requests, "
+                f"The trace is simulated, and repeated to fill a month: {usage.requests:,.0f} page views, "
                 f"{usage.node_hours / HOURS_A_MONTH:.2f} nodes on average, "
                 f"{usage.unserved_share:.2%} unserved.",
+                *([str(usage.weight)] if usage.weight else []),
             ]
         lines += ["", "Not priced:", *(f"  {usage}" for usage in self._fullest.unpriced_usage)]
         return "\n".join(lines + [f"\n{warning}" for warning in self.warnings()])

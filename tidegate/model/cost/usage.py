@@ -9,6 +9,7 @@ from tidegate.control.floors import floor_at
 from tidegate.model.prices import HOURS_A_MONTH, Prices
 from tidegate.model.simulate.simulation import DEFAULT_NODE_RATE, simulate
 from tidegate.model.traces.trace import Trace
+from tidegate.model.weight import Weight
 
 MINUTES_A_WEEK = 7 * 24 * 60
 
@@ -24,6 +25,10 @@ class Usage:
     # The site's data, for its backups. The database's is as a compressed dump.
     database_gb: float = 0.1
     uploads_gb: float = 5.0
+    surplus_vcpu_hours: float = 0.0
+    # Of each of the requests, which are for pages. None if unknown.
+    weight: Weight | None = None
+    warnings: tuple[str, ...] = ()
 
 
 def idle(site: Site) -> Usage:
@@ -36,7 +41,12 @@ def idle(site: Site) -> Usage:
 
 
 def under(
-    trace: Trace, site: Site, prices: Prices, node_rate: float | None = None, peak_nodes: float | None = None
+    trace: Trace,
+    site: Site,
+    prices: Prices,
+    node_rate: float | None = None,
+    peak_nodes: float | None = None,
+    weight: Weight | None = None,
 ) -> Usage:
     """The trace simulated under the site's own scaling, and repeated to fill a month."""
     policy = "tidegate" if site.fleet.is_fast else "classic"
@@ -47,6 +57,7 @@ def under(
         peak_nodes=peak_nodes,
         policies=[policy],
         prices=prices,
+        weight=weight,
     )
     result, repeats = simulation.results[policy], HOURS_A_MONTH / simulation.hours
     return Usage(
@@ -55,6 +66,9 @@ def under(
         requests=float(simulation.traffic.arrivals.sum()) * repeats,
         unserved_share=result.performance.unserved_share,
         spot_node_hours=_spot_hours(site, result.performance.serving.tolist()),
+        surplus_vcpu_hours=result.surplus_vcpu_hours * repeats,
+        weight=weight or trace.weight,
+        warnings=tuple(simulation.warnings),
     )
 
 

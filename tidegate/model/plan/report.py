@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from tidegate.model.network import Network
 from tidegate.model.plan.cascade import Cascade
 from tidegate.model.plan.queues import Queue
 from tidegate.model.plan.sizing import out_of_reach, queue_bound
@@ -31,6 +32,9 @@ REMEDIES = {
 class Plan:
     cascade: Cascade
     sla: Sla | None
+    network: Network | None = None
+    # Page views a second, with those that the cache answers.
+    views: float = 0
 
     @property
     def missed(self) -> bool:
@@ -54,6 +58,7 @@ class Plan:
             "queue_bound": self.needed_bound,
             "overloaded": cascade.overloaded,
             "bottleneck": cascade.bottleneck,
+            "network": self.network and self.network.as_json(),
             "utilization": pool.load,
             "capacity": cascade.capacity,
             "throughput": pool.throughput,
@@ -118,7 +123,17 @@ class Plan:
             *aligned([("STAGE", "SERVERS", "LOAD", "MEAN WAIT"), *stages]),
             "",
             verdict,
+            *self._network_lines(),
         ]
+
+    def _network_lines(self) -> list[str]:
+        if not (network := self.network):
+            return []
+        behind, direct = (
+            math.ceil(self.views / network.views(has_cloudfront)) for has_cloudfront in (True, False)
+        )
+        nodes = f"Nodes that the bytes fill: {behind:,} with CloudFront, and {direct:,} without."
+        return ["", str(network), nodes]
 
     def page(self) -> str:
         plots = "".join(f"<p>{svg}</p>" for svg in (self._saturation(), self._refusals(), self._sharing()))

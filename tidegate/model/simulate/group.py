@@ -2,6 +2,8 @@
 
 import math
 from dataclasses import dataclass
+from itertools import count
+from typing import NamedTuple
 
 from tidegate.config.fleet import Fleet
 from tidegate.contract.timeouts import DEFAULT_REQUEST_SECONDS, Timeouts
@@ -24,18 +26,28 @@ class Delays:
     stop: int = 30
 
 
+class Run(NamedTuple):
+    """One instance's time from a start to a stop, and within it, in service."""
+
+    started_at: float
+    ready_at: float
+    left_at: float
+    stopped_at: float
+    instance: int
+
+
 class SimulatedGroup:
     def __init__(self, config: Fleet, delays: Delays, nodes: int, prepared: int, warmup: int) -> None:
         self._config, self._delays, self._warmup = config, delays, warmup
-        # For each node that is wanted: when it was asked for, and when it serves.
-        self._nodes = [(0.0, -math.inf)] * nodes
-        # When each node of the warm pool has stopped.
-        self._pool = [-math.inf] * max(0, prepared - nodes)
+        # For each node that is wanted: when it was asked for, when it serves, and its instance.
+        self._instances = count()
+        self._nodes = [(0.0, -math.inf, next(self._instances)) for _ in range(nodes)]
+        # When each node of the warm pool has stopped, and its instance.
+        self._pool = [(-math.inf, next(self._instances)) for _ in range(prepared - nodes)]
         self.prepared, self._terminating_until = prepared, -math.inf
         self.last_ready_at = -math.inf
-        # (from, until) for each node's service, and the seconds billed for those that have left.
-        self.spans: list[tuple[float, float]] = []
-        self.billed_seconds = 0.0
+        # Of the nodes that have left.
+        self.runs: list[Run] = []
         self.changes: list[tuple[float, int]] = [(0, nodes)]
 
     @property
@@ -44,7 +56,9 @@ class SimulatedGroup:
 
     def serving(self, now: float) -> int:
         return (
-            len(self._nodes) if now >= self.last_ready_at else sum(ready <= now for _, ready in self._nodes)
+            len(self._nodes)
+            if now >= self.last_ready_at
+            else sum(ready <= now for _, ready, _ in self._nodes)
         )
 
     def view(self, now: float) -> Group:
@@ -55,15 +69,17 @@ class SimulatedGroup:
         if desired == self.desired:
             return
         while self.desired < desired:
-            is_warm = bool(self._pool) and self._pool[0] <= now
+            is_warm = bool(self._pool) and self._pool[0][0] <= now
+            instance = self._pool[0][1] if is_warm else next(self._instances)
             del self._pool[:1]
-            self._nodes.append((now, now + (self._delays.warm_boot if is_warm else self._delays.cold_boot)))
+            boot = self._delays.warm_boot if is_warm else self._delays.cold_boot
+            self._nodes.append((now, now + boot, instance))
         while self.desired > desired:
             self._terminating_until = now + self._delays.drain
             self._remove(now, self._terminating_until)
             if self.desired + len(self._pool) < self.prepared:
-                self._pool.append(self._terminating_until + self._delays.stop)
-        self.last_ready_at = max(ready for _, ready in self._nodes)
+                self._pool.append((self._terminating_until + self._delays.stop, self.runs[-1].instance))
+        self.last_ready_at = max(ready for _, ready, _ in self._nodes)
         self.changes.append((now, desired))
 
     def close(self, end: float) -> None:
@@ -71,6 +87,5 @@ class SimulatedGroup:
             self._remove(end, end)
 
     def _remove(self, now: float, billed_until: float) -> None:
-        asked_at, ready_at = self._nodes.pop()
-        self.spans.append((max(0, min(ready_at, now)), now))
-        self.billed_seconds += billed_until - asked_at
+        asked_at, ready_at, instance = self._nodes.pop()
+        self.runs.append(Run(asked_at, max(0, min(ready_at, now)), now, billed_until, instance))

@@ -27,7 +27,8 @@ class FleetPerformance:
 def measure(traffic: Traffic, group: SimulatedGroup) -> FleetPerformance:
     seconds = len(traffic.arrivals)
     steps = np.zeros(seconds + 1, dtype=np.int64)
-    starts, ends = np.minimum(np.ceil(group.spans), seconds).astype(np.int64).T
+    spans = [(run.ready_at, run.left_at) for run in group.runs]
+    starts, ends = np.minimum(np.ceil(spans), seconds).astype(np.int64).T
     np.add.at(steps, starts, 1)
     np.add.at(steps, ends, -1)
     serving = np.cumsum(steps[:-1])
@@ -35,7 +36,8 @@ def measure(traffic: Traffic, group: SimulatedGroup) -> FleetPerformance:
         traffic.arrivals - serving * traffic.node_rate, serving * traffic.node_rate * QUEUE_SECONDS
     )
     share = float(unserved.sum() / max(1, traffic.arrivals.sum()))
-    return FleetPerformance(serving, unserved, share, group.billed_seconds / 3600, len(group.changes) - 1)
+    node_hours = sum(run.stopped_at - run.started_at for run in group.runs) / 3600
+    return FleetPerformance(serving, unserved, share, node_hours, len(group.changes) - 1)
 
 
 def _overflow(excess: NDArray[np.float64], room: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -27,6 +27,9 @@ def figures(simulation: Simulation) -> dict[str, Any]:
         "node_rate": simulation.traffic.node_rate,
         "fixed_nodes": simulation.fixed_nodes,
         "delay_seconds": asdict(simulation.delays),
+        "weight": simulation.network and asdict(simulation.network.weight),
+        "network": simulation.network and simulation.network.as_json(),
+        "warnings": simulation.warnings,
         "policies": {
             name: {
                 "unserved_share": result.performance.unserved_share,
@@ -43,14 +46,20 @@ def figures(simulation: Simulation) -> dict[str, Any]:
 
 
 def summary(simulation: Simulation) -> str:
-    delays = simulation.delays
-    return (
+    delays, network = simulation.delays, simulation.network
+    simulated = (
         f"Simulated: {int(simulation.traffic.arrivals.sum()):,} requests over {simulation.hours:,.1f} hours. "
         f"A node serves {simulation.traffic.node_rate:g} a second, and starts in {delays.warm_boot} s "
         f"from the warm pool or {delays.cold_boot} s cold. "
         f"The fixed fleet has {simulation.fixed_nodes}, and the others at most {simulation.max_nodes}. "
         "Dollars are for the nodes alone."
     )
+    sizes = (
+        f"{network.weight} {network}"
+        if network
+        else "Add --page-size to see whether the network binds first."
+    )
+    return "\n\n".join([simulated, sizes, *simulation.warnings])
 
 
 def table(simulation: Simulation) -> list[list[str]]:

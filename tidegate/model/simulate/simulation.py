@@ -8,11 +8,14 @@ import numpy as np
 
 from tidegate.config import Site
 from tidegate.contract.errors import TidegateError
+from tidegate.model.network import Network
 from tidegate.model.prices import Prices, load_prices
+from tidegate.model.simulate.credits import surplus_vcpu_hours
 from tidegate.model.simulate.group import Delays, SimulatedGroup
 from tidegate.model.simulate.performance import FleetPerformance, latency_percentiles, measure
 from tidegate.model.simulate.replay import Replay, Traffic
 from tidegate.model.traces.trace import Trace
+from tidegate.model.weight import Weight
 
 POLICIES = ("classic", "target_tracking_60s", "target_tracking_10s", "fixed", "tidegate")
 DEFAULT_NODE_RATE = 50.0
@@ -30,6 +33,7 @@ class Result:
     dollars: float
     # The node-hours of CPU that were used.
     busy_node_hours: float
+    surplus_vcpu_hours: float
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,9 @@ class Simulation:
     fixed_nodes: int
     max_nodes: int
     results: dict[str, Result]
+    # None where a page's weight is unknown.
+    network: Network | None
+    warnings: list[str]
 
     @property
     def hours(self) -> float:
@@ -77,15 +84,17 @@ def simulate(
     delays: Delays | None = None,
     fixed_nodes: int | None = None,
     prices: Prices | None = None,
+    weight: Weight | None = None,
     seed: int = 0,
     progress: Callable[[str], None] = lambda _: None,
 ) -> Simulation:
     traffic, fleet, prices = (
-        traffic_of(trace, node_rate, peak_nodes, seed),
+        traffic_of(trace.page_views(), node_rate, peak_nodes, seed),
         site.fleet,
         prices or load_prices(),
     )
     node_hour = prices.node_hour(fleet.instance_type, fleet.disk_gb)
+    burst = prices.burst(fleet.instance_type)
     replay = Replay(traffic, fleet, delays or Delays(drain=site.timeouts.balancer))
     for_the_peak = math.ceil(peak_nodes or _peak(traffic.arrivals) / node_rate)
     fixed = fixed_nodes or max(for_the_peak, fleet.min_nodes)
@@ -103,10 +112,28 @@ def simulate(
         result = measure(traffic, group)
         busy = float(traffic.arrivals.sum() - result.unserved.sum()) / node_rate / 3600
         stopped = max(0, group.prepared * len(traffic.arrivals) / 3600 - result.node_hours)
+        cpu = (traffic.arrivals - result.unserved) / node_rate / result.serving.clip(1)
+        surplus = surplus_vcpu_hours(group.runs, cpu, burst) if burst else 0
         dollars = (
             result.node_hours * node_hour
             + stopped * prices.stopped_node_hour(fleet.disk_gb)
-            + prices.surplus_cpu(fleet.instance_type, result.node_hours, busy)
+            + (surplus * burst.vcpu_hour if burst else 0)
         )
-        results[name] = Result(result, latency_percentiles(traffic, result, PERCENTS), dollars, busy)
-    return Simulation(traffic, replay.delays, fixed, fleet.max_nodes, results)
+        results[name] = Result(result, latency_percentiles(traffic, result, PERCENTS), dollars, busy, surplus)
+    weight = weight or trace.weight
+    network = Network(fleet.instance_type, weight, node_rate) if weight else None
+    return Simulation(
+        traffic, replay.delays, fixed, fleet.max_nodes, results, network, _warnings(network, site)
+    )
+
+
+def _warnings(network: Network | None, site: Site) -> list[str]:
+    if not network:
+        return []
+    found = network.weight.warnings(site.has_cloudfront)
+    if network.binds(site.has_cloudfront):
+        found.append(
+            "This site's network binds first, so a long spike needs more nodes than were simulated. "
+            f"See how many with --node-rate {max(0.1, network.views(site.has_cloudfront)):.1f}."
+        )
+    return found

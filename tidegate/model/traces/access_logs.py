@@ -3,6 +3,7 @@
 from array import array
 from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta, tzinfo
 from functools import cache
 from pathlib import Path
@@ -10,6 +11,7 @@ from pathlib import Path
 from tidegate.contract.errors import TidegateError
 from tidegate.model.traces.files import blocks
 from tidegate.model.traces.log_formats import LogFormat
+from tidegate.model.traces.replies import ReplyFormat, ReplyTally
 from tidegate.model.traces.trace import Trace
 
 MAX_DAYS = 400
@@ -26,9 +28,9 @@ MONTHS = {name: f"{number:02}" for number, name in enumerate(MONTH_NAMES, 1)}
 SECONDS_INTO_HOUR = {f"{at // 60:02}:{at % 60 // 10}": at for at in range(0, 3600, STEP_SECONDS)}
 
 
-def read_logs(logs: Sequence[tuple[Path, LogFormat]], zone: tzinfo) -> Trace:
-    tally = _Tally(zone)
-    for path, form in logs:
+def read_logs(logs: Sequence[tuple[Path, LogFormat, ReplyFormat | None]], zone: tzinfo) -> Trace:
+    tally, replies = _Tally(zone), ReplyTally()
+    for path, form, reply_form in logs:
         pending = Counter[Stamp]()
         for block in blocks(path):
             stamps = form.request.findall(block)
@@ -38,11 +40,13 @@ def read_logs(logs: Sequence[tuple[Path, LogFormat]], zone: tzinfo) -> Trace:
             if len(stamps) != lines and any(_is_foreign(line, form) for line in whole.split("\n")):
                 raise _foreign_line(path, form)
             pending.update(stamps)
+            if reply_form:
+                replies.add(block, reply_form)
             if len(pending) > MAX_PENDING_STAMPS:
                 tally.add(pending, path, form)
                 pending.clear()
         tally.add(pending, path, form)
-    return tally.trace()
+    return replace(tally.trace(), weight=replies.weight())
 
 
 class _Tally:

@@ -9,6 +9,7 @@ from tidegate.model.traces.access_logs import MAX_DAYS, read_logs
 from tidegate.model.traces.csv_file import MAX_STEPS, read_csv
 from tidegate.model.traces.files import blocks, files_in
 from tidegate.model.traces.log_formats import format_of
+from tidegate.model.traces.replies import reply_format
 from tidegate.model.traces.trace import Trace
 from tidegate.text.times import zone_named
 
@@ -22,7 +23,7 @@ def read_trace(paths: Sequence[Path], time_zone: str | None = None) -> Trace:
     for path in files_in(paths):
         opening = next(blocks(path, OPENING_CHARACTERS), "")
         if form := format_of(path, opening):
-            logs.append((path, form))
+            logs.append((path, form, reply_format(opening, form.request)))
         elif opening.strip():  # A log that was just rotated is empty.
             tables.append(path)
     if logs and tables:
