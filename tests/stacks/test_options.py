@@ -242,7 +242,7 @@ def test_every_option_is_priced(optioned, optioned_site):
         "Web ACL": 5,
         "Web ACL's rules": 3,
         "Web ACL's requests": 1.2,
-        "CloudFront": 2,
+        "CloudFront requests": 2,
     }
     assert {name: lines[name] for name in expected} == pytest.approx(expected)
     assert not priced.unpriced_resources

@@ -6,9 +6,8 @@ from typing import Annotated, Literal, NamedTuple
 from tidegate.config.fields import AnyCase, shaped
 
 SIZES = r"(micro|small|medium|large|\d*xlarge)"
-InstanceType = Annotated[
-    str, AnyCase, shaped(rf"[a-z]+\d[a-z0-9-]*\.{SIZES}", "an EC2 type from micro up, such as t4g.small")
-]
+INSTANCE_TYPE = rf"[a-z]+\d[a-z0-9-]*\.{SIZES}"
+InstanceType = Annotated[str, AnyCase, shaped(INSTANCE_TYPE, "an EC2 type from micro up, such as t4g.small")]
 # Each size as a multiple of large.
 SCALES = {"micro": 1 / 8, "small": 1 / 4, "medium": 1 / 2, "large": 1, "xlarge": 2, "2xlarge": 4}
 LARGE_GIB = {"t": 8, "c": 4, "m": 8, "r": 16}

@@ -5,16 +5,13 @@ Their limits count where they are below the machine's.
 """
 
 import os
-import re
 import time
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-# Megabits a second that an instance can keep up, as opposed to burst to. From the EC2 instance type
-# guide; for the fixed-performance families, the lowest among the current general ones.
-BURSTABLE_MBPS = {"micro": 64, "small": 128, "medium": 256, "large": 512, "xlarge": 1024, "2xlarge": 2048}
-FIXED_MBPS = {"medium": 390, "large": 750, "xlarge": 1250}
+from tidegate.contract.bandwidth import network_mbps
+
 # In cgroup v2's memory.stat. The kernel's own part is some 90 MB for a pool of 150.
 UNRECLAIMABLE = ("anon", "shmem", "pagetables", "kernel_stack", "slab_unreclaimable")
 
@@ -56,13 +53,6 @@ def network_share(before: Counters, after: Counters, instance_type: str) -> floa
 
 def share_of_network(bytes_a_second: float, instance_type: str) -> float:
     return bytes_a_second * 8 / 1e6 / network_mbps(instance_type)
-
-
-def network_mbps(instance_type: str) -> int:
-    family, _, size = instance_type.partition(".")
-    table = BURSTABLE_MBPS if re.match(r"t\d", family) else FIXED_MBPS
-    multiple = re.match(r"(\d+)xlarge", size)
-    return table.get(size) or table["xlarge"] * (int(multiple[1]) if multiple else 1)
 
 
 def cores() -> float:
