@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -25,6 +26,7 @@ PROGRESS_SECONDS = 5
 @click.command()
 @click.argument("named", metavar="URL...", nargs=-1)
 @click.option("--urls", "url_file", type=FILE, help="More URLs, one a line. All are requested in turn.")
+@click.option("--page", is_flag=True, help="Load each URL with its files. Rates and latencies are of views.")
 @click.option("--rate", metavar="N", callback=parse_rate, help=f"Requests a second.  [default: {RATE}]")
 @click.option("--duration", metavar="TIME", help=f"Of the run, or of each --sla step.  [default: {SECONDS}s]")
 @click.option(
@@ -49,6 +51,7 @@ PROGRESS_SECONDS = 5
 def load(
     named: tuple[str, ...],
     url_file: Path | None,
+    page: bool,
     rate: float | None,
     duration: str | None,
     arrivals: str | None,
@@ -69,9 +72,10 @@ def load(
     \b
     Examples:
       tidegate load http://localhost:8080/ --rate 200 --duration 30s
+      tidegate load --page http://localhost:8080/ --rate 20
       tidegate load http://localhost:8080/ --sla 'p99<500ms' --plot curve.svg
     """
-    from tidegate.ops.load import engine, report, saturation, schedule
+    from tidegate.ops.load import engine, page_files, report, saturation, schedule, views
 
     if trace and (sla is not None or arrivals or ramp_to is not None):
         raise TidegateError("--trace sets the arrivals itself. Leave out --sla, --arrivals and --ramp-to.")
@@ -84,6 +88,9 @@ def load(
     first_rate, seconds = RATE if rate is None else rate, asked_seconds or SECONDS
     random_seed = seed if arrivals == "poisson" else None
 
+    pages = [page_files.find(url, headers, max_wait) for url in urls] if page else []
+    send = partial(views.run, pages) if page else partial(engine.run, urls)
+
     with steps() as progress:
         if target:
             max_rate = schedule.MAX_RATE if ramp_to is None else ramp_to
@@ -93,10 +100,12 @@ def load(
             def run_at(rate: float, on_reply: "OnReply") -> "Result":
                 times = schedule.from_rates(rate, rate, seconds, random_seed).send_times
                 progress(f"Trying {format_rate(rate)} for {format_duration(seconds)}")
-                return engine.run(urls, times, headers=headers, timeout=max_wait, on_reply=on_reply)
+                return send(times, headers=headers, timeout=max_wait, on_reply=on_reply)
 
             curve = saturation.search(run_at, target, first_rate, min(max_rate, schedule.MAX_RATE), seconds)
             figures, lines = curve.as_json(), report.curve_lines(curve)
+            if page and curve.best:
+                lines += report.weight_lines(curve.best.result)
             passed, interrupted = bool(curve.best), curve.interrupted
         else:
             times, seconds = (
@@ -107,14 +116,17 @@ def load(
                 )
             )
             progress(f"Sending for {format_duration(seconds)}")
-            result = engine.run(urls, times, headers=headers, timeout=max_wait, on_reply=_tally(progress))
-            figures, lines = result.as_json(seconds), report.run_lines(result, seconds)
+            result = send(times, headers=headers, timeout=max_wait, on_reply=_tally(progress))
+            figures, lines = result.as_json(seconds), report.run_lines(result, seconds, of_views=page)
             passed, interrupted = bool(result.ok), result.interrupted
 
     settings = {"arrivals": "trace" if trace else arrivals or "constant"}
+    if page:
+        figures["pages"] = [each._asdict() for each in pages]
+        lines = report.page_lines(pages) + lines
     click.echo(json.dumps(settings | figures, indent=2) if as_json else "\n".join(lines).rstrip())
     if plot:
-        write_text(plot, report.curve_plot(curve))
+        write_text(plot, report.curve_plot(curve, of_views=page))
     raise click.exceptions.Exit(130 if interrupted else int(not passed))
 
 

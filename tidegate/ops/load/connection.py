@@ -18,8 +18,8 @@ class Connection(asyncio.Protocol):
     def send(self, message: bytes, done: Callable[[int, str], None]) -> None:
         """Calls `done` once, with the status, or with 0 and what went wrong."""
         self._done = done
-        self._status = 0
-        self._framed = self._complete = self.heard = False
+        self._status = self.received = 0
+        self._framed = self._complete = False
         self.transport.write(message)
 
     def close(self) -> None:
@@ -34,7 +34,7 @@ class Connection(asyncio.Protocol):
         if not self._done:  # Such as a 408 on an idle connection.
             self.close()
             return
-        self.heard = True
+        self.received += len(data)
         try:
             self._parser.feed_data(data)
         except (httptools.HttpParserError, httptools.HttpParserUpgrade):

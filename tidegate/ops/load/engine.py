@@ -59,6 +59,7 @@ class Flight:
     request: Request
     connection: Connection | None = None
     connecting: asyncio.Task[None] | None = None
+    bytes: int = 0
 
 
 class Run:
@@ -95,7 +96,7 @@ class Run:
             self.result.unfinished = len(self.flights)
             self.next = None
             for flight in self.flights:
-                _abandon(flight)
+                abandon(flight)
             self.flights.clear()
             for connection in itertools.chain(*self.idle.values()):
                 connection.close()
@@ -149,11 +150,12 @@ class Run:
     def _answered(self, flight: Flight, status: int, error: str) -> None:
         connection, flight.connection = flight.connection, None
         assert connection
+        flight.bytes += connection.received
         if connection.reusable:
             self.idle[flight.request.origin].append(connection)
         else:
             connection.close()
-        if connection.heard or flight.connecting:
+        if connection.received or flight.connecting:
             self._finish(flight, status, error)
         else:
             # The server closed a kept connection as we wrote. Like a browser, try once on a new one.
@@ -170,6 +172,7 @@ class Run:
             self.result.statuses[status] += 1
             if is_ok(status):
                 self.result.ok_latency.record(latency)
+                self.result.ok_bytes += flight.bytes
         else:
             self.result.errors[error] += 1
         if self.on_reply:
@@ -179,7 +182,7 @@ class Run:
     def _expire(self) -> None:
         cutoff = perf_counter() - self.start - self.timeout
         for flight in list(itertools.takewhile(lambda flight: flight.due < cutoff, self.flights)):
-            _abandon(flight)
+            abandon(flight)
             self._finish(flight, 0, "timed out")
         self._end_if_done()
         self.loop.call_later(SWEEP_SECONDS, self._expire)
@@ -194,7 +197,7 @@ class Run:
             self.ended.set_exception(context.get("exception") or RuntimeError(context["message"]))
 
 
-def _abandon(flight: Flight) -> None:
+def abandon(flight: Flight) -> None:
     if flight.connecting:
         flight.connecting.cancel()
     if flight.connection:

@@ -2,6 +2,7 @@
 
 import math
 
+from tidegate.ops.load.page_files import Page
 from tidegate.ops.load.result import Result
 from tidegate.ops.load.saturation import Curve, Step
 from tidegate.text.plots import Line, line_plot
@@ -11,14 +12,26 @@ from tidegate.text.units import format_duration, format_rate
 BAR_WIDTH = 20
 
 
-def run_lines(result: Result, planned_seconds: float) -> list[str]:
+def page_lines(pages: list[Page]) -> list[str]:
+    return [
+        f"{page.url} has {len(page.files):,} files, and {len(page.left_out):,} on other origins are left out."
+        for page in pages
+    ]
+
+
+def weight_lines(result: Result) -> list[str]:
+    return [f"Weight:    {result.ok_bytes / result.ok:,.0f} bytes a view"] if result.ok else []
+
+
+def run_lines(result: Result, planned_seconds: float, *, of_views: bool = False) -> list[str]:
     figures = result.as_json(planned_seconds)
     lines = [
-        f"Requests:  {result.requests:,} in {format_duration(figures['seconds'])}, "
+        f"{'Views:' if of_views else 'Requests:':11}{result.requests:,} in {format_duration(figures['seconds'])}, "
         f"offered at {format_rate(figures['offered_rate'])}",
         f"Succeeded: {result.ok:,}, at {format_rate(figures['ok_rate'])}",
         f"Failed:    {result.failed:,}",
         f"Outcomes:  {_outcomes(result)}",
+        *(weight_lines(result) if of_views else []),
     ]
     columns = {"ALL": result.latency.summary(), "SUCCEEDED": result.failed and result.ok_latency.summary()}
     if shown := {name: column for name, column in columns.items() if column}:
@@ -54,7 +67,7 @@ def curve_lines(curve: Curve) -> list[str]:
     return lines + _generator_lines(curve.generator_limit)
 
 
-def curve_plot(curve: Curve) -> str:
+def curve_plot(curve: Curve, *, of_views: bool = False) -> str:
     def line(label: str, percent: float) -> Line:
         points = [(step.rate, 1000 * step.result.ok_latency.percentile(percent)) for step in curve.steps]
         return Line(f"{label} of successful requests", points, dots=True)
@@ -69,7 +82,8 @@ def curve_plot(curve: Curve) -> str:
         lines.append(Line("rates that missed it", missed, dots=True))
     title = f"Highest rate: {format_rate(curve.best.rate)}" if curve.best else "No rate met the SLA"
     title += " (the generator was the limit)" if curve.generator_limit else ""
-    return line_plot(lines, title=title, x_label="Requests a second", y_label="Latency, ms", log_y=True)
+    x_label = "Views a second" if of_views else "Requests a second"
+    return line_plot(lines, title=title, x_label=x_label, y_label="Latency, ms", log_y=True)
 
 
 def _step_row(step: Step, limit: float) -> tuple[str, ...]:

@@ -27,6 +27,8 @@ class Result:
     latency: Histogram = field(default_factory=Histogram)
     # 2xx and 3xx replies only.
     ok_latency: Histogram = field(default_factory=Histogram)
+    # As they arrived, with their headers.
+    ok_bytes: int = 0
     # How long after its intended time each request was started.
     send_lag: Histogram = field(default_factory=Histogram)
     # Errors that were this machine's fault.
@@ -73,6 +75,7 @@ class Result:
             "failed": self.failed,
             "offered_rate": (self.requests + self.unfinished) / sending if sending else 0,
             "ok_rate": self.ok / seconds if seconds else 0,
+            "bytes_each": self.ok_bytes / self.ok if self.ok else None,
             "statuses": {str(status): count for status, count in sorted(self.statuses.items())},
             "errors": dict(self.errors),
             "latency_seconds": self.latency.summary(),
