@@ -1,4 +1,4 @@
-"""The bad day: a spike beside two peers, faults under load, the stated limits, and a soak.
+"""The bad day: a spike of page views beside a peer, faults under load, the stated limits, and a soak.
 
 Needs root and an otherwise idle machine. bench/README.md gives the method.
 Example: python -m bench.drill --parts faults limits --html drill.html
@@ -13,6 +13,8 @@ from pathlib import Path
 from bench.support.drill import faults, limits, soak, spike
 from bench.support.drill.findings import Findings
 from bench.support.drill.mishaps import MISHAPS
+from bench.support.drill.site import POSTS
+from bench.support.drill.writers import PUBLISH_SECONDS
 from bench.support.report import sized
 
 PARTS = {"spike": spike, "faults": faults, "limits": limits, "soak": soak}
@@ -40,9 +42,19 @@ def parse():
 
     some_of("--parts", PARTS, "the parts to run")
     value("--html", sized(Path("drill.html"), Path(os.devnull)), "where the report goes")
-    some_of("--contenders", spike.CONTENDERS, "who meets the spike", smoke=["tuned"])
-    value("--shape", "rising", "how the spike reaches 50 times the quiet rate", choices=spike.SHAPES)
-    value("--quiet-rate", sized(4.0, 2.0), "requests a second before the spike")
+    option(
+        "--scenarios",
+        [spike.scenario(name) for name in sized(spike.SHAPES, ["rising"])],
+        f"the spikes, with a step's seconds if given, as in cold:8 (default: {' '.join(spike.SHAPES)})",
+        nargs="+",
+        type=spike.scenario,
+    )
+    value("--posts", POSTS, "the stories on the spike's site")
+    value("--new-share", 0.3, "the share of the spike's readers whose browsers hold no file")
+    value("--publish-seconds", PUBLISH_SECONDS, "between the editor's posts in a spike, or 0 for none")
+    value("--warm-seconds", sized(600, 20), "the longest that each side may warm its cache before a spike")
+    value("--peer-story-seconds", 3600, "how long the peer takes a story to be fresh")
+    value("--quiet-rate", sized(4.0, 2.0), "views a second before the spike")
     value("--step-seconds", sized(15, 1), "the length of each of the spike's steps")
     value(
         "--boot-delay",

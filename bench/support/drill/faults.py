@@ -19,7 +19,7 @@ from tidegate.text.plots import Line
 
 RATE, LOGGED_IN_SHARE, MIN_NODES = 12, 0.08, 2
 # All are read before each fault, and nothing that the writers do purges them.
-CACHED_STORIES = 40
+CACHED_STORIES = sized(40, 20)
 WRITE_SECONDS, REST_SECONDS, MAX_RECOVERY_SECONDS, MAX_SECONDS = 2, sized(5, 1), 90, 1800
 CACHED, OTHER, LOGGED_IN = GROUPS = (
     "Readers of cached pages",
@@ -99,8 +99,8 @@ def _judge(findings, episodes, readings, result, start):
         findings.say(
             f"{len(excused)} requests were lost with the killed node, and are left out below. "
             f"{sum(each.due > killed for each in excused)} of them were sent after its death, in the "
-            f"{dropped - killed:.1f} s until the balancer dropped it. On AWS that can take "
-            "30 s of health checks."
+            f"{dropped - killed:.1f} s until it had failed the template's health checks. "
+            f"{sum(group_of(each) == CACHED for each in excused)} were for cached pages."
         )
     counted = [each for each in readings if each not in excused]
 

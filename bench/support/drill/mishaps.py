@@ -1,14 +1,16 @@
 """The faults. Each function causes one, and returns once its cause is over."""
 
+import os
 import re
 import signal
 import subprocess
 import time
 from collections.abc import Callable
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from bench.support.drill import balancer
 from bench.support.drill.site import story
 from tests.support.rehearsal import wait_for
 from tidegate.contract.heartbeat import SILENT_AFTER_SECONDS
@@ -32,12 +34,20 @@ class Mishap(NamedTuple):
 
 
 def kill_node(site, writers):
-    before, victim = _ids(site), site.nodes[0]["id"]
-    processes = site.cgroup(victim).processes()
+    before, node = _ids(site), site.nodes[0]
+    victim, slot = node["id"], balancer.slot_of(site, node)
+    payload = site.cgroup(victim, "payload")
+    processes = payload.processes()
+    # The rehearsal drops a node as soon as its container ends. With that held, only health checks can tell.
+    for pid in set(site.cgroup(victim).processes()) - set(payload.processes()):
+        with suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGSTOP)
     killed = time.perf_counter()
-    site.cgroup(victim).signal(signal.SIGKILL)
-    wait_for(lambda: victim not in _ids(site), 60, 0.02)
+    payload.signal(signal.SIGKILL)
+    wait_for(lambda: not balancer.is_up(site, slot), 120)
     dropped = time.perf_counter()
+    site.cgroup(victim).signal(signal.SIGKILL)
+    wait_for(lambda: victim not in _ids(site), 60)
     alive = set(processes) & set(site.cgroup(victim).processes())
     return Mishap(
         bool(processes) and not alive,

@@ -1,5 +1,6 @@
 """Readers: who asks for which page, and what each one was shown."""
 
+import functools
 import gzip
 import itertools
 import math
@@ -10,10 +11,11 @@ from typing import NamedTuple
 
 import uvloop
 
-from bench.support.drill.site import POSTS, story
+from bench.support.drill.site import story
 from tidegate.ops.load.connection import Connection
-from tidegate.ops.load.engine import Flight, Run
+from tidegate.ops.load.engine import Flight
 from tidegate.ops.load.request import Origin, prepare
+from tidegate.ops.load.views import ViewRun
 
 TIMEOUT_SECONDS = 10
 ZIPF_EXPONENT, HOME_SHARE, TRACKED_SHARE = 1.2, 0.1, 0.3
@@ -37,6 +39,9 @@ class Visit(NamedTuple):
     rank: int
     # None for an anonymous one.
     reader: int | None
+    # The requests that follow the page, and whether the browser's cache was empty.
+    files: tuple = ()
+    is_new: bool = False
 
 
 class Reading(NamedTuple):
@@ -44,16 +49,20 @@ class Reading(NamedTuple):
     seconds: float
     rank: int
     reader: int | None
-    # Empty for the whole of the right page.
+    # Empty for the whole of the right page, with all its files.
     failure: str
     leaked: bool
     # The newest of the editor's posts that the page shows.
     headline: int
+    is_new: bool = False
+    # Of the whole view with its headers, and of the page's body.
+    bytes: int = 0
+    page_bytes: int = 0
 
 
-def visits(site, logged_in_share, stories=POSTS):
+def visits(site, logged_in_share, stories=None):
     """Endless, and the same each time."""
-    dice, ranks = random.Random(1), range(1, stories + 1)
+    dice, ranks = random.Random(1), range(1, (stories or site.posts) + 1)
     weights = list(itertools.accumulate(rank**-ZIPF_EXPONENT for rank in ranks))
     while True:
         rank = HOME if dice.random() < HOME_SHARE else dice.choices(ranks, cum_weights=weights)[0]
@@ -93,6 +102,14 @@ def read(planned, send_times):
     return run.readings, result, run.start
 
 
+@functools.lru_cache(maxsize=2000)
+def _judge(body, is_gzipped, rank, reader):
+    """Most pages come again and again, byte for byte, and the generator has little CPU to spare."""
+    page = gzip.decompress(body) if is_gzipped else body
+    headline = max(map(int, HEADLINE.findall(page)), default=0)
+    return fault_in(page, rank, reader), has_leaked(page, reader), headline
+
+
 class _PageConnection(Connection):
     def send(self, message, done):
         self.headers, self.pieces = {}, []
@@ -105,35 +122,34 @@ class _PageConnection(Connection):
     def on_body(self, piece):
         self.pieces.append(piece)
 
-    def page(self):
-        body = b"".join(self.pieces)
-        return gzip.decompress(body) if self.headers.get(b"content-encoding") == b"gzip" else body
 
-
-class _ReadingRun(Run):
-    connection_type = _PageConnection
-
+class _ReadingRun(ViewRun):
     def __init__(self, planned, send_times):
         super().__init__([], (), TIMEOUT_SECONDS, None)
         self.schedule = map(Flight, send_times, planned)
-        self.readings, self._answering = [], None
+        self.readings, self._pages = [], {}
+
+    def files_of(self, page):
+        return page.request.files
+
+    def protocol_for(self, flight):
+        return _PageConnection if isinstance(flight.request, Visit) else Connection
 
     def _answered(self, flight, status, error):
-        self._answering = flight.connection
+        if status and isinstance(flight.request, Visit):
+            self._pages[flight] = flight.connection.headers, b"".join(flight.connection.pieces)
         super()._answered(flight, status, error)
 
-    def _finish(self, flight, status, error):
-        seconds, visit = perf_counter() - self.start - flight.due, flight.request
-        page = self._answering.page() if status else b""
-        if status == 200:
-            failure = fault_in(page, visit.rank, visit.reader)
-        elif status:
+    def end_view(self, page, status, error):
+        seconds, visit = perf_counter() - self.start - page.due, page.request
+        headers, body = self._pages.pop(page, ({}, b""))
+        is_gzipped = headers.get(b"content-encoding") == b"gzip"
+        failure, leaked, headline = _judge(body, is_gzipped, visit.rank, visit.reader)
+        if not status:
+            failure = re.sub(" for /.*", " for a file", error)
+        elif status != 200:
             # HAProxy's own replies name no server.
-            failure = f"{status}" if b"server" in self._answering.headers else f"{status} {FROM_BALANCER}"
-        else:
-            failure = error
-        leaked, headline = has_leaked(page, visit.reader), max(map(int, HEADLINE.findall(page)), default=0)
-        self.readings.append(
-            Reading(flight.due, seconds, visit.rank, visit.reader, failure, leaked, headline)
-        )
-        super()._finish(flight, status, error)
+            failure = f"{status}" if b"server" in headers else f"{status} {FROM_BALANCER}"
+        outcome = (failure, leaked, headline, visit.is_new, page.bytes, len(body))
+        self.readings.append(Reading(page.due, seconds, visit.rank, visit.reader, *outcome))
+        super().end_view(page, status, error)

@@ -1,10 +1,29 @@
 <?php
-// Fills a new WordPress with $posts posts and $readers subscribers, and prints everyone's login.
+// Fills a new WordPress with $posts posts and $readers subscribers, and $photos photographs, five to a post.
+// It prints everyone's login.
 
 function paragraph(): string
 {
     $words = array_map(fn() => base_convert((string) (mt_rand(1, 60) ** 3 * 7919), 10, 36), range(1, 90));
     return '<!-- wp:paragraph --><p>' . implode(' ', $words) . '.</p><!-- /wp:paragraph -->';
+}
+
+// Noise, which no compression shrinks, in a JPEG of about 300 KB.
+function photograph(): string
+{
+    $image = imagecreatetruecolor(800, 600);
+    for ($pixel = 0; $pixel < 800 * 600; $pixel++) {
+        imagesetpixel($image, $pixel % 800, intdiv($pixel, 800), mt_rand(0, 0xffffff));
+    }
+    ob_start();
+    imagejpeg($image, quality: 77);
+    return ob_get_clean();
+}
+
+function figure(int $photo): string
+{
+    return '<!-- wp:image --><figure class="wp-block-image">'
+        . "<img src=\"/wp-content/uploads/photo-$photo.jpg\" alt=\"\"/></figure><!-- /wp:image -->";
 }
 
 function login(int $user): array
@@ -15,15 +34,20 @@ function login(int $user): array
 }
 
 mt_srand(1);
+$jpeg = photograph();
+for ($photo = 0; $photo < $photos; $photo++) {
+    file_put_contents("/srv/uploads/photo-$photo.jpg", $jpeg . $photo);
+}
 $categories = array_map(fn($n) => wp_insert_term("Section $n", 'category')['term_taxonomy_id'], range(1, 20));
 $wpdb->query('START TRANSACTION');
 foreach (range(1, $posts) as $n) {
     $date = gmdate('Y-m-d H:i:s', time() - $n * 6 * HOUR_IN_SECONDS);
+    $illustrated = array_map(fn($k) => figure((5 * ($n - 1) + $k) % $photos) . paragraph(), range(0, 4));
     $wpdb->insert($wpdb->posts, [
         'post_author' => 1,
         'post_name' => "story-$n",
         'post_title' => "Story $n",
-        'post_content' => implode("\n", array_map(fn() => paragraph(), range(1, 7))),
+        'post_content' => paragraph() . paragraph() . '<!-- wp:more --><!--more--><!-- /wp:more -->' . implode($illustrated),
     ] + array_fill_keys(['post_date', 'post_date_gmt', 'post_modified', 'post_modified_gmt'], $date));
     $wpdb->insert($wpdb->term_relationships, ['object_id' => $wpdb->insert_id, 'term_taxonomy_id' => $categories[$n % 20]]);
 }

@@ -12,6 +12,7 @@ from bench.support.drill.background import repeating
 from bench.support.drill.findings import tally
 from bench.support.drill.site import seeded_site, warm
 from bench.support.drill.writers import Writers
+from bench.support.report import sized
 from tests.support import arrivals
 from tidegate.local.node import JOURNALS
 from tidegate.node.agent.log_sources import TRIM_BYTES
@@ -19,7 +20,7 @@ from tidegate.node.paths import ACCESS_LOG
 from tidegate.text.plots import Line
 
 # Few enough to be cached from the start, so that a cache which is still filling cannot hide a leak.
-STORIES = 300
+STORIES = sized(300, 30)
 LOGGED_IN_SHARE, WRITE_SECONDS, SAMPLE_SECONDS = 0.01, 5, 5
 MB = 2**20
 MAX_MEMORY_PERCENT, MAX_DISK_MB = 5, 2

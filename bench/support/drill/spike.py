@@ -1,46 +1,67 @@
-"""The same spike against Tidegate and two peers, one after another."""
+"""The same spikes of page views against Tidegate and then a peer, each behind a stand-in for CloudFront."""
 
+import argparse
 import itertools
 import math
+import os
 import time
 from collections import Counter
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from statistics import fmean
+from typing import NamedTuple
 
 import psutil
 
-from bench.support import peers
-from bench.support.drill import readers
+from bench.support.drill import balancer, readers
 from bench.support.drill.background import repeating
+from bench.support.drill.contenders import Peer, Tidegate
 from bench.support.drill.findings import tally
-from bench.support.drill.site import CORES, MAX_NODES, POSTS, seeded_site, warm
-from bench.support.drill.writers import PUBLISH_SECONDS, Writers
-from bench.support.report import sized
-from tidegate.contract.heartbeat import HEARTBEAT_SECONDS
+from bench.support.drill.site import CORES, MAX_NODES, seeded_site
+from bench.support.drill.writers import Writers
+from tests.support.edge import edge, template_of
 from tidegate.ops.load import arrivals
 from tidegate.ops.load.result import Result
 from tidegate.text.plots import Line
 
-CONTENDERS = {"tidegate": "Tidegate", "stock": "Stock nginx and php-fpm", "tuned": "Tuned fastcgi_cache"}
 # Each step's multiple of the quiet rate.
-SHAPES = {"rising": (1, 3, 6, 10, 15, 22, 30, 40, 50, 50, 50), "sudden": (1, *[50] * 10)}
+RISING = (1, 3, 6, 10, 15, 22, 30, 40, 50, 50, 50)
+SHAPES = {"rising": RISING, "sudden": (1, *[50] * 10), "cold": RISING}
 LIMIT_SECONDS = 0.5
 LOGGED_IN_SHARE = 0.03
-WARM_STORIES = 100
+# What the default instance type sustains.
+NODE_BYTES_A_SECOND = 128e6 / 8
+# Not burstable, so that no baseline slows the warming, which on a real site has hours.
+CONFIG = 'fleet.instance_type = "c7g.large"\ncache.warm = true'
+
+
+class Scenario(NamedTuple):
+    name: str
+    step_seconds: int | None
+
+
+def scenario(text):
+    name, _, seconds = text.partition(":")
+    if name not in SHAPES or (seconds and int(seconds) < 1):
+        raise argparse.ArgumentTypeError(f"choose from {', '.join(SHAPES)}, as in cold or cold:8")
+    return Scenario(name, int(seconds) if seconds else None)
 
 
 @dataclass
 class SpikeRun:
+    name: str
+    rates: list
+    step_seconds: int
+    warmed: str
     # The readings that were due in each step.
     steps: list
     result: Result
-    # Pairs of a time and the nodes then serving.
-    sizes: list
-    boots: list
+    # The seconds after which each new node served.
+    joins: list
     # For each post, the seconds until an anonymous reader's home page had it.
     publishing: list
     machine_cores: float
+    node_bytes: int
 
     @property
     def readings(self):
@@ -59,86 +80,97 @@ def highest_rate(rates, steps):
     return max(itertools.compress(rates, map(is_within_limit, steps)), default=0)
 
 
+def new_view_bytes(readings, node_bytes):
+    """What a new reader gets, and what nodes send for one: all but the bodies of returning readers' pages."""
+    new = [each.bytes for each in readings if each.is_new and not each.failure]
+    returning = sum(each.page_bytes for each in readings if not each.is_new)
+    return (fmean(new), (node_bytes - returning) / len(new)) if new else (math.nan, math.nan)
+
+
 def run(findings, options):
-    rates = [options.quiet_rate * multiple for multiple in SHAPES[options.shape]]
     findings.part("The spike")
+    publishing = f"an editor publishes every {options.publish_seconds} s"
     findings.say(
-        f"WordPress with {POSTS:,} posts, on 1 to {MAX_NODES} nodes of {CORES} cores each. The rate goes "
-        f"from {rates[0]:g} to {rates[-1]:g} a second, in steps of {options.step_seconds} s. "
-        f"{LOGGED_IN_SHARE:.0%} of readers are logged in, and an editor publishes every {PUBLISH_SECONDS} s. "
-        f"A new node is held back for {options.boot_delay} s before it boots. The highest rate is that of "
-        f"the highest step in which 99% of requests had the right page within {LIMIT_SECONDS} s of their "
-        "planned time."
+        f"WordPress with {options.posts:,} posts, on 1 to {MAX_NODES} nodes of {CORES} cores each. "
+        f"{options.new_share:.0%} of readers are new, {LOGGED_IN_SHARE:.0%} are logged in, and "
+        f"{publishing if options.publish_seconds else 'nothing is published'}. A new node is held back for "
+        f"{options.boot_delay} s. The peer keeps a story for {options.peer_story_seconds} s. The highest "
+        f"rate is that of the highest step in which 99% of views were whole within {LIMIT_SECONDS} s."
     )
-    spikes = {name: _measure(name, rates, options) for name in options.contenders}
-    _show(findings, rates, options.step_seconds, spikes)
-    for name, spike in spikes.items():
-        findings.kept_schedule(CONTENDERS[name], spike.result)
-    leaks = sum(each.leaked for spike in spikes.values() for each in spike.readings)
-    findings.at_most("private pages leaked", leaks, 0)
-    if (ours := spikes.pop("tidegate", None)) and spikes:
-        # A peer that met the limit in no step gets the quiet rate, so that no ratio is endless.
-        best_rate = max(rates[0], *(highest_rate(rates, peer.steps) for peer in spikes.values()))
-        findings.at_least(
-            "highest rate, over the better peer's", highest_rate(rates, ours.steps) / best_rate, 2, "x"
-        )
-        min_failures = min(peer.failures.total() for peer in spikes.values())
-        findings.at_most(
-            "failed requests, against a tenth of the better peer's", ours.failures.total(), min_failures / 10
-        )
+    with seeded_site("--cpu", CORES, config=CONFIG, posts=options.posts) as site:
+        writers, tidegate, ours = Writers(site), Tidegate(site, options), []
+        for each in options.scenarios:
+            ours.append(_measure(findings, site, writers, tidegate, each, [], options))
+            _judge_ours(findings, each, ours[-1])
+        peer = Peer(site, options, min(MAX_NODES, 1 + max(len(spike.joins) for spike in ours)))
+        for each, spike in zip(options.scenarios, ours, strict=True):
+            theirs = _measure(findings, site, writers, peer, each, list(spike.joins), options)
+            _compare(findings, each, spike, theirs)
 
 
-def _measure(name, rates, options):
-    print(f"Running: {CONTENDERS[name]}", flush=True)
-    config = "" if name == "tidegate" else 'fleet.scaling = "classic"'
-    with seeded_site("--cpu", CORES, config=config) as site:
-        writers, fleet = Writers(site), _Fleet(site, name, options.boot_delay)
-        fleet.watch()
-        with _one_node(site):
-            warm(site, WARM_STORIES)
-        times = arrivals.replay([rate * options.step_seconds for rate in rates], options.step_seconds, seed=1)
-        used = _machine_cpu_seconds()
-        with repeating(fleet.watch, 0.2), repeating(writers.post, PUBLISH_SECONDS):
-            readings, result, start = readers.read(readers.visits(site, LOGGED_IN_SHARE), times)
+def _measure(findings, site, writers, contender, scenario, joins, options):
+    step_seconds, is_cold = scenario.step_seconds or options.step_seconds, scenario.name == "cold"
+    rates = [options.quiet_rate * multiple for multiple in SHAPES[scenario.name]]
+    findings.part(f"{contender.name}: {scenario.name}, in steps of {step_seconds} s")
+    began = time.perf_counter()
+    warmed = f"{contender.prepare(is_cold)}, after {time.perf_counter() - began:.0f} s"
+    print(f"Its cache holds {warmed}.", flush=True)
+    times = arrivals.replay([rate * step_seconds for rate in rates], step_seconds, seed=1)
+    editor = repeating(writers.post, options.publish_seconds) if options.publish_seconds else nullcontext()
+    with _ahead_of_nodes(), edge(template_of(site), site.url) as stand_in:
+        if not is_cold:
+            contender.browsers.warm(stand_in)
+        visits = contender.browsers.visits(stand_in, LOGGED_IN_SHARE, options.new_share)
+        used, sent, began = _machine_cpu_seconds(), balancer.bytes_sent(site), time.perf_counter()
+        with contender.serving(joins), editor:
+            readings, result, start = readers.read(visits, times)
             cores = (_machine_cpu_seconds() - used) / result.seconds
-    steps = [[each for each in readings if each.due // options.step_seconds == n] for n in range(len(rates))]
-    sizes = [(at - start, size) for at, size in fleet.sizes if at > start]
-    publishing = [_seconds_to_appear(post, readings, start) for post in writers.since(0, "post")]
-    return SpikeRun(steps, result, sizes, list(fleet.boots.values())[1:], publishing, cores)
+            sent = balancer.bytes_sent(site) - sent
+    steps = [[each for each in readings if each.due // step_seconds == n] for n in range(len(rates))]
+    publishing = [_seconds_to_appear(post, readings, start) for post in writers.since(began, "post")]
+    spike = SpikeRun(
+        contender.name, rates, step_seconds, warmed, steps, result, joins, publishing, cores, sent
+    )
+    _show(findings, spike)
+    findings.kept_schedule("readers", result)
+    findings.at_most("private pages leaked", sum(each.leaked for each in readings), 0)
+    return spike
 
 
 @contextmanager
-def _one_node(site):
-    """Warming up fills the CPU, which must not give anyone more nodes to begin with."""
-    autoscaling = site.aws("autoscaling")
-    (group,) = autoscaling.describe_auto_scaling_groups()["AutoScalingGroups"]
-    name = group["AutoScalingGroupName"]
-    autoscaling.update_auto_scaling_group(AutoScalingGroupName=name, MaxSize=1)
-    yield
-    time.sleep(sized(HEARTBEAT_SECONDS + 2, 0))
-    autoscaling.update_auto_scaling_group(AutoScalingGroupName=name, MaxSize=group["MaxSize"])
+def _ahead_of_nodes():
+    """Readers and CloudFront have CPUs of their own. The edge inherits this thread's priority."""
+    before = os.getpriority(os.PRIO_PROCESS, 0)
+    os.setpriority(os.PRIO_PROCESS, 0, -15)
+    try:
+        yield
+    finally:
+        os.setpriority(os.PRIO_PROCESS, 0, before)
 
 
-class _Fleet:
-    """Counts the nodes, makes new ones as slow to come as on AWS, and puts a peer on each of its own."""
+def _judge_ours(findings, scenario, spike):
+    """The sudden and the cold spike have figures, and no targets."""
+    if scenario.name != "rising":
+        return
+    slowest = max(readers.percentile(step, 99) for step in spike.steps if step)
+    findings.at_most("p99 in the slowest step", 1000 * slowest, 1000 * LIMIT_SECONDS, " ms")
+    findings.at_most("failed views", spike.failures.total(), 0)
+    got, sent = new_view_bytes(spike.readings, spike.node_bytes)
+    findings.at_most("the share of new readers' bytes that nodes sent", 100 * sent / got, 2, "%")
+    findings.at_least("views that a node's bandwidth carries, over those with no edge", got / sent, 50, "x")
 
-    def __init__(self, site, name, boot_delay):
-        self._site, self._name, self._boot_delay = site, name, boot_delay
-        self.sizes, self.boots = [], {}
-        self._thaw_at = {node["id"]: 0 for node in site.nodes}
 
-    def watch(self):
-        now, nodes = time.perf_counter(), self._site.nodes
-        self.sizes.append((now, len(nodes)))
-        for folder in self._site.cgroup().folders[0].glob("i-*"):
-            is_held = now < self._thaw_at.setdefault(folder.name, now + self._boot_delay)
-            with suppress(FileNotFoundError):  # The node has left.
-                (folder / "cgroup.freeze").write_text(str(int(is_held)))
-        for node in nodes:
-            if node["id"] not in self.boots and self._name != "tidegate":
-                peers.install(self._site, "drill", node)
-                self._site.inside(node, f"bash /opt/peers/start.sh {self._name}")
-            self.boots[node["id"]] = node["boot_seconds"]
+def _compare(findings, scenario, ours, theirs):
+    findings.part(f"Both: {scenario.name}")
+    our_rate, their_rate = (highest_rate(spike.rates, spike.steps) for spike in (ours, theirs))
+    findings.say(
+        f"The highest rate is {our_rate:g}/s against the peer's {their_rate:g}/s, with "
+        f"{ours.failures.total():,} failed views against {theirs.failures.total():,}."
+    )
+    if scenario.name == "rising":
+        # A peer that met the limit in no step gets the quiet rate, so that no ratio is endless.
+        findings.at_least("highest rate, over the peer's", our_rate / max(their_rate, ours.rates[0]), 4, "x")
+    _plot(findings, ours.rates, ours.step_seconds, (ours, theirs))
 
 
 def _machine_cpu_seconds():
@@ -156,50 +188,56 @@ def _seconds_to_appear(post, readings, start):
     return min(shown, default=math.inf) - (post.began - start)
 
 
-def _show(findings, rates, step_seconds, spikes):
+def _is_timely(reading):
+    return not reading.failure and reading.seconds < LIMIT_SECONDS
+
+
+def _show(findings, spike):
     def seconds(values):
         return ", ".join(f"{value:.1f} s" if value < math.inf else "never" for value in values) or "-"
 
-    def cell(step):
-        p99, failed = readers.percentile(step, 99), sum(bool(each.failure) for each in step)
-        return (f"{1000 * p99:,.0f} ms" if p99 < math.inf else "over 1% failed") + f" ({failed:,})"
+    def p99(step):
+        wait = readers.percentile(step, 99)
+        return "-" if not step else f"{1000 * wait:,.0f} ms" if wait < math.inf else "over 1% failed"
 
+    def row(n, step):
+        groups = ([each for each in step if (each.reader is None) == is_so] for is_so in (True, False))
+        failed = sum(bool(each.failure) for each in step)
+        return f"{n * spike.step_seconds} s", f"{spike.rates[n]:g}/s", p99(step), *map(p99, groups), failed
+
+    readings = spike.readings
+    got, sent = new_view_bytes(readings, spike.node_bytes)
+    unbroken = itertools.takewhile(is_within_limit, spike.steps)
     figures = {
-        "Highest rate": lambda it: f"{highest_rate(rates, it.steps):g}/s",
-        "Highest before any step missed": lambda it: (
-            f"{highest_rate(rates, itertools.takewhile(is_within_limit, it.steps)):g}/s"
+        "In the cache at the start": spike.warmed,
+        "Highest rate": f"{highest_rate(spike.rates, spike.steps):g}/s",
+        "Highest before any step missed": f"{highest_rate(spike.rates, unbroken):g}/s",
+        "Views": f"{len(readings):,}",
+        "Failed": f"{spike.failures.total():,}: {tally(spike.failures)}",
+        "Whole within 500 ms": f"{fmean(map(_is_timely, readings)):.1%}",
+        "A new reader's view": f"{got / 1000:,.0f} KB, of which nodes sent {sent / 1000:,.1f} KB",
+        "Such views in 128 Mbit/s": (
+            f"{NODE_BYTES_A_SECOND / sent:,.0f}/s, against {NODE_BYTES_A_SECOND / got:,.1f}/s with no edge"
         ),
-        "Requests": lambda it: f"{len(it.readings):,}",
-        "Failed": lambda it: f"{it.failures.total():,}",
-        "Failed with": lambda it: tally(it.failures),
-        "Right page within 500 ms": lambda it: (
-            f"{fmean(not each.failure and each.seconds < LIMIT_SECONDS for each in it.readings):.1%}"
-        ),
-        "Most nodes": lambda it: max(size for _, size in it.sizes),
-        "New nodes served after": lambda it: seconds(it.boots),
-        "Posts on the home page after": lambda it: seconds(it.publishing),
-        "Cores in use on the machine": lambda it: f"{it.machine_cores:.2f} of {psutil.cpu_count()}",
+        "New nodes served from": seconds(spike.joins),
+        "Posts on the home page after": seconds(spike.publishing),
+        "Cores in use on the machine": f"{spike.machine_cores:.2f} of {psutil.cpu_count()}",
+        "Cores in use by the generator": f"{spike.result.cpu_seconds / spike.result.seconds:.2f}",
     }
-    names = [CONTENDERS[name] for name in spikes]
-    findings.table(
-        ("", *names), [(label, *map(figure, spikes.values())) for label, figure in figures.items()]
-    )
-    findings.table(
-        ("From", "Rate", *(f"{name}: p99 (failed)" for name in names)),
-        [
-            (f"{n * step_seconds} s", f"{rate:g}/s", *(cell(it.steps[n]) for it in spikes.values()))
-            for n, rate in enumerate(rates)
-        ],
-    )
+    findings.table(("", spike.name), figures.items())
+    head = ("From", "Rate", "p99", "Anonymous", "Logged in", "Failed")
+    findings.table(head, itertools.starmap(row, enumerate(spike.steps)))
 
+
+def _plot(findings, rates, step_seconds, spikes):
     def stairs(values):
         return [((n + side) * step_seconds, value) for n, value in enumerate(values) for side in (0, 1)]
 
     def lines(points):
-        return [Line(CONTENDERS[name], points(spike)) for name, spike in spikes.items()]
+        return [Line(spike.name, points(spike)) for spike in spikes]
 
     def timely(step):
-        return sum(not each.failure and each.seconds < LIMIT_SECONDS for each in step) / step_seconds
+        return sum(map(_is_timely, step)) / step_seconds
 
     def p99(step):
         return 1000 * min(readers.percentile(step, 99), readers.TIMEOUT_SECONDS)
@@ -207,7 +245,7 @@ def _show(findings, rates, step_seconds, spikes):
     offered = Line("Offered", stairs(rates), dashed=True)
     limit = Line("The limit", stairs([1000 * LIMIT_SECONDS] * len(rates)), dashed=True)
     findings.plot(
-        [*lines(lambda it: stairs(map(timely, it.steps))), offered], "Right pages within 500 ms", "A second"
+        [*lines(lambda it: stairs(map(timely, it.steps))), offered], "Whole views within 500 ms", "A second"
     )
     findings.plot(
         [*lines(lambda it: stairs(map(p99, it.steps))), limit],
@@ -215,4 +253,3 @@ def _show(findings, rates, step_seconds, spikes):
         "ms",
         log_y=True,
     )
-    findings.plot(lines(lambda it: it.sizes[::5]), "Nodes serving", "Nodes")

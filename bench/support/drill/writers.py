@@ -9,7 +9,6 @@ from typing import NamedTuple
 import requests
 
 from bench.support.drill.background import repeating
-from bench.support.drill.site import POSTS
 from tidegate.contract.polling import polling
 
 KINDS = ("post", "upload", "comment", "job")
@@ -32,7 +31,7 @@ class Writers:
     def __init__(self, site):
         self._site, self.writes, self._numbers = site, [], itertools.count(1)
         self._editor = {"Cookie": site.editor["cookie"], "X-WP-Nonce": site.editor["nonce"]}
-        self._commented = site.wordpress(f"echo get_page_by_path('story-{POSTS}', OBJECT, 'post')->ID;")
+        self._commented = site.wordpress(f"echo get_page_by_path('story-{site.posts}', OBJECT, 'post')->ID;")
 
     @contextmanager
     def writing(self, seconds):

@@ -63,8 +63,6 @@ class Flight:
 
 
 class Run:
-    connection_type = Connection
-
     def __init__(
         self, requests: list[Request], send_times: Iterable[float], timeout: float, on_reply: OnReply | None
     ) -> None:
@@ -73,7 +71,7 @@ class Run:
         self.on_reply = on_reply
         self.tls = ssl.create_default_context() if any(each.origin.tls for each in requests) else None
         self.max_in_flight = _make_room_for_sockets()
-        self.idle: defaultdict[Origin, list[Connection]] = defaultdict(list)
+        self.idle: defaultdict[tuple[Origin, type[Connection]], list[Connection]] = defaultdict(list)
         # An ordered set: the oldest is first.
         self.flights: dict[Flight, None] = {}
         self.result = Result()
@@ -102,6 +100,9 @@ class Run:
                 connection.close()
         return self.result
 
+    def protocol_for(self, flight: Flight) -> type[Connection]:
+        return Connection
+
     def _send_due(self) -> None:
         for _ in range(BATCH):
             if not (flight := self.next):
@@ -121,7 +122,7 @@ class Run:
         self.loop.call_soon(self._send_due)
 
     def _send(self, flight: Flight) -> None:
-        idle = self.idle[flight.request.origin]
+        idle = self.idle[flight.request.origin, self.protocol_for(flight)]
         while idle:
             connection = idle.pop()
             if connection.reusable and not connection.transport.is_closing():
@@ -134,7 +135,7 @@ class Run:
         host, port, tls = flight.request.origin
         try:
             _, connection = await self.loop.create_connection(
-                self.connection_type, host, port, ssl=self.tls if tls else None
+                self.protocol_for(flight), host, port, ssl=self.tls if tls else None
             )
         except OSError as error:
             self.result.unsent += error.errno in OUR_FAULT
@@ -152,7 +153,7 @@ class Run:
         assert connection
         flight.bytes += connection.received
         if connection.reusable:
-            self.idle[flight.request.origin].append(connection)
+            self.idle[flight.request.origin, type(connection)].append(connection)
         else:
             connection.close()
         if connection.received or flight.connecting:

@@ -25,8 +25,9 @@ def weight_lines(result: Result) -> list[str]:
 
 def run_lines(result: Result, planned_seconds: float, *, of_views: bool = False) -> list[str]:
     figures = result.as_json(planned_seconds)
+    label = "Views:" if of_views else "Requests:"
     lines = [
-        f"{'Views:' if of_views else 'Requests:':11}{result.requests:,} in {format_duration(figures['seconds'])}, "
+        f"{label:11}{result.requests:,} in {format_duration(figures['seconds'])}, "
         f"offered at {format_rate(figures['offered_rate'])}",
         f"Succeeded: {result.ok:,}, at {format_rate(figures['ok_rate'])}",
         f"Failed:    {result.failed:,}",

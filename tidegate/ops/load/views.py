@@ -1,4 +1,4 @@
-"""Page views: each is a page and then its files, and counts as one request that ends with the last of them."""
+"""Page views: a page and then its files count as one request, which ends with the last of them."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
