@@ -4,7 +4,7 @@ import pytest
 
 from bench.support.drill.faults import was_on_dead_node
 from bench.support.drill.readers import Reading, fault_in, has_leaked, percentile
-from bench.support.drill.spike import highest_rate
+from bench.support.drill.spike import highest_rate, new_view_bytes
 
 PUBLIC = b"<title>Story 7 &#8211; Site</title></html>"
 THIRD_READERS = b'<div id="wpadminbar">private-3-marker</div>' + PUBLIC
@@ -37,6 +37,15 @@ def test_a_quick_refusal_does_not_count_as_a_quick_reply():
 
     assert [percentile(step(refused), 99) for refused in (1, 2)] == [0.1, math.inf]
     assert highest_rate([10, 20, 30, 40], [step(0), step(1), step(2), [reading(0.5)]]) == 20
+
+
+def test_new_readers_are_charged_all_that_nodes_sent_but_the_pages_of_returning_ones():
+    new = reading()._replace(is_new=True, bytes=1000, page_bytes=10)
+    failed, returning = (
+        new._replace(failure="timed out", bytes=50),
+        reading()._replace(bytes=15, page_bytes=10),
+    )
+    assert new_view_bytes([new, new, failed, returning], node_bytes=70) == (1000, 30)
 
 
 @pytest.mark.parametrize(

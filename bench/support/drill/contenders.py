@@ -12,7 +12,8 @@ from bench.support import peers
 from bench.support.drill import balancer
 from bench.support.drill.background import repeating
 from bench.support.drill.browsers import Browsers
-from bench.support.drill.site import MAX_NODES, story, uncapped
+from bench.support.drill.mishaps import fresh_pages
+from bench.support.drill.site import MAX_NODES, uncapped
 from bench.support.report import sized
 from tests.support.rehearsal import wait_for
 from tidegate.contract.heartbeat import HEARTBEAT_SECONDS
@@ -21,6 +22,7 @@ from tidegate.contract.polling import polling
 # How long before it joins a peer's node begins to copy the first one's cache.
 COPY_SECONDS = 4
 CRAWLERS = 3
+LEFT_OVER = "what the last spike left"
 
 
 class Tidegate:
@@ -28,22 +30,32 @@ class Tidegate:
 
     def __init__(self, site, options):
         self._site, self._options = site, options
-        # Warming up fills the CPU, which must not give it more nodes to begin with.
-        _resize(site, 1)
+        self._is_warm = False
+        # It is the one that stays from spike to spike.
+        site.aws("autoscaling").set_instance_protection(
+            AutoScalingGroupName=_group(site)["AutoScalingGroupName"],
+            InstanceIds=[site.nodes[0]["id"]],
+            ProtectedFromScaleIn=True,
+        )
         with uncapped(site):
+            fresh_pages(site)
             self.browsers = Browsers(site)
 
     def prepare(self, is_cold):
         """Returns what the cache holds, in words."""
         _resize(self._site, 1)
+        was_warm, self._is_warm = self._is_warm, not is_cold
         if is_cold:
             self._site.cli("purge")
             return "nothing"
+        if was_warm:
+            time.sleep(sized(HEARTBEAT_SECONDS + 2, 0))
+            return LEFT_OVER
         with uncapped(self._site):
-            for _ in polling(5, self._options.warm_seconds):
+            for _ in polling(sized(10, 2), self._options.warm_seconds):
                 progress = self._site.status()["cache"]["warming"]
                 print(f"  warming: {progress}", flush=True)
-                if progress and progress["warm"] >= self._site.posts:
+                if progress and progress["listed"] >= self._site.posts and progress["state"] == "done":
                     break
         time.sleep(sized(HEARTBEAT_SECONDS + 2, 0))
         return f"{progress['warm'] if progress else 0:,} pages"
@@ -76,6 +88,7 @@ class Peer:
 
     def __init__(self, site, options, nodes):
         self._site, self._options = site, options
+        self._is_warm = False
         _resize(site, nodes)
         self._first, *self._spare = self._nodes = site.nodes
         self._slots = {node["id"]: balancer.slot_of(site, node) for node in self._nodes}
@@ -84,19 +97,22 @@ class Peer:
             wait_for(lambda: site.inside(node, "cat /run/tidegate-nginx/objects/state.json", check=False))
             peers.install(site, "drill", node)
             site.inside(node, f"bash /opt/peers/start.sh {options.peer_story_seconds}")
-            site.get(story(1), node).raise_for_status()
 
         with uncapped(site), ThreadPoolExecutor(nodes) as threads:
             list(threads.map(install, self._nodes))
+            assert all(page.ok for page in fresh_pages(site))
             self._leave_one()
             self.browsers = Browsers(site)
 
     def prepare(self, is_cold):
         self._leave_one()
+        was_warm, self._is_warm = self._is_warm, not is_cold
         if is_cold:
             self._site.inside(self._first, "rm -f /run/peer-cache/*; systemctl restart peer-nginx")
             self._site.memcached("flush_all")
             return "nothing"
+        if was_warm:
+            return LEFT_OVER
         deadline = time.monotonic() + self._options.warm_seconds
 
         def read(url):
@@ -137,21 +153,22 @@ class Peer:
             self._site.inside(node, "systemctl stop peer-nginx; rm -rf /run/peer-cache")
 
 
+def _group(site):
+    return site.aws("autoscaling").describe_auto_scaling_groups()["AutoScalingGroups"][0]
+
+
 def _set_group(site, **sizes):
-    autoscaling = site.aws("autoscaling")
-    (group,) = autoscaling.describe_auto_scaling_groups()["AutoScalingGroups"]
-    autoscaling.update_auto_scaling_group(AutoScalingGroupName=group["AutoScalingGroupName"], **sizes)
+    name = _group(site)["AutoScalingGroupName"]
+    site.aws("autoscaling").update_auto_scaling_group(AutoScalingGroupName=name, **sizes)
 
 
 def _resize(site, nodes):
     """Returns once exactly so many serve, and the others have gone."""
     _set_group(site, MinSize=nodes, MaxSize=nodes, DesiredCapacity=nodes)
-    (group,) = site.aws("autoscaling").describe_auto_scaling_groups()["AutoScalingGroups"]
-    wanted = {instance["InstanceId"] for instance in group["Instances"]}
 
     def is_settled():
         running = {folder.name for folder in site.cgroup().folders[0].glob("i-*")}
-        return wanted == running == {node["id"] for node in site.nodes}
+        return len(running) == nodes and running == {node["id"] for node in site.nodes}
 
     wait_for(is_settled, 180)
 

@@ -6,8 +6,9 @@ import math
 import os
 import time
 from collections import Counter
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
+from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
@@ -20,6 +21,7 @@ from bench.support.drill.findings import tally
 from bench.support.drill.site import CORES, MAX_NODES, seeded_site
 from bench.support.drill.writers import Writers
 from tests.support.edge import edge, template_of
+from tidegate.local.cgroups import ROOT, Cgroup
 from tidegate.ops.load import arrivals
 from tidegate.ops.load.result import Result
 from tidegate.text.plots import Line
@@ -97,7 +99,8 @@ def run(findings, options):
         f"{options.boot_delay} s. The peer keeps a story for {options.peer_story_seconds} s. The highest "
         f"rate is that of the highest step in which 99% of views were whole within {LIMIT_SECONDS} s."
     )
-    with seeded_site("--cpu", CORES, config=CONFIG, posts=options.posts) as site:
+    # Warming up fills the CPU, which must not give anyone more nodes to begin with.
+    with seeded_site("--cpu", CORES, "--nodes", 1, config=CONFIG, posts=options.posts) as site:
         writers, tidegate, ours = Writers(site), Tidegate(site, options), []
         for each in options.scenarios:
             ours.append(_measure(findings, site, writers, tidegate, each, [], options))
@@ -121,17 +124,20 @@ def _measure(findings, site, writers, contender, scenario, joins, options):
         if not is_cold:
             contender.browsers.warm(stand_in)
         visits = contender.browsers.visits(stand_in, LOGGED_IN_SHARE, options.new_share)
+        warming_lines = len(stand_in.log())
         used, sent, began = _machine_cpu_seconds(), balancer.bytes_sent(site), time.perf_counter()
         with contender.serving(joins), editor:
             readings, result, start = readers.read(visits, times)
             cores = (_machine_cpu_seconds() - used) / result.seconds
             sent = balancer.bytes_sent(site) - sent
+        answers = Counter(f"{line.cache} {line.status}" for line in stand_in.log()[warming_lines:])
     steps = [[each for each in readings if each.due // step_seconds == n] for n in range(len(rates))]
     publishing = [_seconds_to_appear(post, readings, start) for post in writers.since(began, "post")]
     spike = SpikeRun(
         contender.name, rates, step_seconds, warmed, steps, result, joins, publishing, cores, sent
     )
     _show(findings, spike)
+    findings.say(f"The edge's answers: {tally(answers)}.")
     findings.kept_schedule("readers", result)
     findings.at_most("private pages leaked", sum(each.leaked for each in readings), 0)
     return spike
@@ -139,13 +145,22 @@ def _measure(findings, site, writers, contender, scenario, joins, options):
 
 @contextmanager
 def _ahead_of_nodes():
-    """Readers and CloudFront have CPUs of their own. The edge inherits this thread's priority."""
-    before = os.getpriority(os.PRIO_PROCESS, 0)
-    os.setpriority(os.PRIO_PROCESS, 0, -15)
+    """Readers and CloudFront have CPUs of their own. The edge starts in this process's cgroup."""
+    folders = Cgroup.top(f"tidegate-readers-{os.getpid()}").folders
+    if len(folders) == 1:
+        own = Path("/proc/self/cgroup").read_text().strip().removeprefix("0::/")
+        folder, home, weight = folders[0], ROOT / own, ("cpu.weight", "1000")
+    else:
+        folder, home, weight = folders[1], folders[1].parent, ("cpu.shares", "10240")
+    folder.mkdir()
     try:
+        (folder / weight[0]).write_text(weight[1])
+        (folder / "cgroup.procs").write_text("0")
         yield
     finally:
-        os.setpriority(os.PRIO_PROCESS, 0, before)
+        (home / "cgroup.procs").write_text("0")
+        with suppress(OSError):  # After Ctrl-C, the edge may still be ending.
+            folder.rmdir()
 
 
 def _judge_ours(findings, scenario, spike):
