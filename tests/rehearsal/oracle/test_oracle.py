@@ -49,6 +49,8 @@ def test_a_change_shows_under_a_block_theme(site, editor, name):
 def classic(site, editor):
     oracle.check(site, PATHS)
     editor.admin("themes.php", "switch-theme_classic", "GET", action="activate", stylesheet="classic")
+    # As a browser would. The next request moves the widgets, and others beside it see them half moved.
+    editor.admin("themes.php", method="GET")
     assert "<article class=" in oracle.check(site, PATHS)["/"]
     yield
     editor.cli("switch_theme('twentytwentyfive');")
