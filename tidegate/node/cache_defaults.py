@@ -23,6 +23,19 @@ HARMLESS_COOKIES = (
     "wordpress_test_cookie wp-settings-*"
 ).split()
 
+# Harmless, and passed on even under `only_cookies`. Only WordPress's login page reads the first.
+UNSTRIPPED_COOKIES = ("wp_lang", "tidegate_idle_*")
+
+# What browsers and crawlers ask for by themselves. These are shared whatever cookies come with the request.
+PUBLIC_FILES = (
+    "/favicon.ico /favicon.png /favicon.svg /favicon-*.png /apple-touch-icon*.png /browserconfig.xml "
+    "/robots.txt /ads.txt /app-ads.txt /humans.txt /llms.txt /apple-app-site-association *.js.map *.css.map "
+    # Not all of that folder, where some URLs redirect to the user's own account.
+    "/.well-known/appspecific/* /.well-known/apple-app-site-association /.well-known/assetlinks.json "
+    "/.well-known/traffic-advice /.well-known/security.txt /.well-known/gpc.json "
+    "/.well-known/passkey-endpoints /.well-known/resource-that-should-not-exist-*"
+).split()
+
 TRACKING_PARAMETERS = (
     "utm_* mtm_* pk_campaign pk_kwd pk_source pk_medium hsa_* _hsenc _hsmi __hs* _ga _gl gclid gclsrc "
     "gad_source gad_campaignid gbraid wbraid dclid srsltid fbclid fb_action_ids fb_action_types fb_source "
@@ -60,6 +73,10 @@ class Profile:
     purges_itself: bool
     # With these the app may be refusing only the cache, so it is asked again as the visitor.
     refusals: tuple[int, ...] = (400, 401, 403, 406, 429, 451, 503)
+    # The longest that a 404 or 410 with no lifetime is kept.
+    missing_seconds: int = 10
+    # A 404 for one of these is shared whatever cookies come with the request, unless it varies on them.
+    missing_files: tuple[str, ...] = ()
     # For a reply that names no tags. Every purge marks "any".
     tag_when_none: str = ""
     # These come before the user's rules, and `lifetimes` after them.
@@ -87,6 +104,11 @@ WORDPRESS = Profile(
         *("password", "add-to-cart", "wc-ajax", "wc-api"),
     ),
     purges_itself=True,
+    missing_seconds=60,
+    missing_files=(
+        "/.well-known/*",
+        *(f"*.{kind}" for kind in "png jpg jpeg gif webp avif svg ico css js map woff woff2 ttf".split()),
+    ),
     tag_when_none="any",
     private_paths={
         folder + path: 0
@@ -97,6 +119,6 @@ WORDPRESS = Profile(
     login_cookies=("wordpress_*", "wp-postpass_*", "wp-resetpass-*", "comment_author_*"),
     language_cookies=(
         *("pll_language", "wp-wpml_current_language", "_icl_current_language", "trp_language"),
-        *("qtrans_front_language", "wp_lang"),
+        "qtrans_front_language",
     ),
 )

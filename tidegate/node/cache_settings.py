@@ -39,7 +39,8 @@ def patterns(app: str, cache: dict[str, Any]) -> dict[str, Any]:
     if cache["default_seconds"] is None:
         rules += [_rule(*each) for each in profile.lifetimes.items()]
     if cache["only_cookies"] is None:
-        harmless = _any_of([*defaults.HARMLESS_COOKIES, *cache["harmless_cookies"]], "[^=;]*")
+        names = [*defaults.HARMLESS_COOKIES, *defaults.UNSTRIPPED_COOKIES, *cache["harmless_cookies"]]
+        harmless = _any_of(names, "[^=;]*")
         personal = rf"(?!(?:{harmless})=)"
     else:
         personal = rf"(?=(?:{_any_of([*profile.login_cookies, *cache['only_cookies']], '[^=;]*')})=)"
@@ -57,6 +58,10 @@ def patterns(app: str, cache: dict[str, Any]) -> dict[str, Any]:
         "personal_cookie": rf"(?:^|;)\s*+{personal}([^=;]+|=)",
         "keyed_cookie": rf"^(?:{_any_of(keyed, '')})=[a-zA-Z]{{2,3}}(?:[_-][a-zA-Z\d]{{2,8}}){{0,2}}$",
         "strips_cookies": cache["only_cookies"] is not None,
+        "unstripped_cookie": f"^(?:{_any_of(defaults.UNSTRIPPED_COOKIES, '[^=;]*')})=",
+        "public_files": f"^(?:{_any_of(defaults.PUBLIC_FILES, '.*')})$",
+        "missing_files": f"^(?:{_any_of(profile.missing_files, '.*')})$",
+        "missing_seconds": profile.missing_seconds,
         "ignored_headers": f"^(?:{headers})$",
         "credential_headers": credentials,
         "credential_reply_headers": f"^(?!(?:{handing_out_nothing})$).*(?:{credentials})",

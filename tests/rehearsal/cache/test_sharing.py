@@ -53,7 +53,7 @@ def test_harmless_cookies_share_a_page_that_never_saw_them(page):
         {"headers": {"CDN-Cache-Control": 'max-age="600"', "Cache-Control": "no-store"}},
         {"headers": {"Expires": "Thu, 18 Aug 2050 02:01:18 AEST"}},
         {"headers": {"Cache-Control": "private", "Vary": "User-Agent"}},
-        {"status": 410},
+        {"status": 410, "headers": {"Cache-Control": "private"}},
         {"status": 500},
         {"status": 302, "headers": {"Location": "/login"}},
     ],

@@ -73,7 +73,8 @@ def test_a_post_that_is_withdrawn_is_gone(site, editor, method, fields):
     within_two_seconds(site, secret, paths, True)
     editor(method, f"posts/{number}", **fields)
     within_two_seconds(site, secret, paths, False)
-    assert not is_hit(site, f"/{name}/")
+    reply = site.get(f"/{name}/")
+    assert "hit" not in reply.headers["Cache-Status"] if "password" in fields else reply.status_code == 404
 
 
 def test_a_private_posts_title_leaves_the_posts_that_linked_to_it(site, editor):

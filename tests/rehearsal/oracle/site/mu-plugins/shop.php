@@ -29,6 +29,14 @@ add_action('admin_menu', fn() => add_menu_page('Hours', 'Hours', 'manage_options
 add_action('wp_ajax_hours', fn() => update_option('hours', $_POST['hours']));
 add_action('wp_footer', fn() => print('<p>hours ' . get_option('hours') . ', banner ' . get_option('banner') . '</p>'));
 
+// A page that is hidden from strangers behind a 404.
+add_action('template_redirect', function () {
+    if (str_starts_with($_SERVER['REQUEST_URI'], '/hidden')) {
+        isset($_COOKIE['member']) && wp_die('for members', '', 200);
+        nocache_headers();
+    }
+}, 0);
+
 // Redirects in a table of their own.
 add_action('template_redirect', function () {
     global $wpdb;

@@ -3,6 +3,14 @@
 
 namespace Tidegate;
 
+// Keeps this page from visitors whose cookies the cache would otherwise overlook.
+function vary_on_cookies(): void
+{
+    static $is_noted = false;
+    $is_noted || headers_sent() || header('Vary: Cookie', false);
+    $is_noted = true;
+}
+
 function send_page_headers(): void
 {
     global $wp_object_cache;
@@ -17,6 +25,9 @@ function send_page_headers(): void
     if (Reads::is_for_cache()) {
         // After a flush() the page goes on reading, so it is purged by any change.
         header('Cache-Tag: ' . ($is_tracked && did_action('shutdown') ? implode(' ', Reads::of_page()) : 'any'), false);
+        http_response_code() === 404 && !Reads::$is_not_found && header('Tidegate-Lifetime: required');
+    } else {
+        send_idle_cookie();
     }
 }
 

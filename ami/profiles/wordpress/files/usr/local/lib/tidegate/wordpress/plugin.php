@@ -8,12 +8,16 @@ Tidegate\Salts::define(); // For a site that has turned the object cache off.
 
 require __DIR__ . '/file-versions.php';
 require __DIR__ . '/former-urls.php';
+require __DIR__ . '/woocommerce.php';
 require __DIR__ . '/page-headers.php';
 require __DIR__ . '/purge-actions.php';
 require __DIR__ . '/rest-routes.php';
 require __DIR__ . '/logins.php';
 require __DIR__ . '/memo/start.php';
 require __DIR__ . '/writable.php';
+if (Tidegate\Reads::is_for_cache()) {
+    require __DIR__ . '/not-found.php';
+}
 if (is_dir(WP_PLUGIN_DIR . '/wordfence')) {
     require __DIR__ . '/wordfence.php';
 }

@@ -332,7 +332,7 @@ class Cache
         if ($kind === Groups::Code) {
             apcu_enabled() && apcu_store("tidegate $group $key", [$data, [], $item[2]], $expire);
         } elseif ($kind === Groups::Queries) {
-            isset($this->asked_at[$group][$key]) && Store::offer($name, $item, self::QUERY_SECONDS);
+            isset($this->asked_at[$group][$key]) && self::share_query($name, $item);
         } elseif ($kind === Groups::Other) {
             $this->share($name, $group, $item, $expire, $follows_miss);
             !$follows_miss && !$is_same && Groups::is_transient($group) && Changes::cached_value($group, $key);
@@ -342,6 +342,15 @@ class Cache
             Store::bury([$name]);
         }
         return true;
+    }
+
+    // The queries that look for a made-up URL are as unique as it is, so a flood of 404s must not leave them behind.
+    private static function share_query(string $name, array $item): void
+    {
+        $offer = fn() => Store::offer($name, $item, self::QUERY_SECONDS);
+        Reads::is_for_cache() && did_action('wp_loaded') && !did_filter('template_include')
+            ? register_shutdown_function(fn() => http_response_code() === 404 || $offer())
+            : $offer();
     }
 
     private function share(string $name, string $group, array $item, int $expire, bool $follows_miss): void

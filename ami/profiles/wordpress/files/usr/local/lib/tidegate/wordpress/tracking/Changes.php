@@ -159,7 +159,8 @@ final class Changes
 
     private static function is_cacheable_render(): bool
     {
-        return Reads::is_for_cache() && in_array(http_response_code(), [200, 301, 308], true)
+        return Reads::is_for_cache()
+            && (Reads::$is_not_found || in_array(http_response_code(), [200, 301, 308, 410], true))
             && !(defined('DONOTCACHEPAGE') && DONOTCACHEPAGE)
             && !preg_grep('/^(set-cookie|tidegate-lifetime):|^cache-control:.*(no-|private)/i', headers_list());
     }

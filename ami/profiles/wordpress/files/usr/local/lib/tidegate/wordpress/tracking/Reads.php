@@ -17,6 +17,8 @@ final class Reads
     // Each tag, with the clock's value when it was last read.
     public static array $seen = [];
     public static int $clock = 0;
+    // Whether WordPress itself found nothing at this URL.
+    public static bool $is_not_found = false;
     private static int $forgotten_at = -1;
 
     // Only the cache's own requests come by this listener with this header.

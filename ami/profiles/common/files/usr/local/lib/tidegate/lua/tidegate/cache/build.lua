@@ -90,6 +90,7 @@ local function decide(asked, key, old, has_visitor)
     -- The app has just vouched for the page, so those who wait for that may have it.
     if confirmed and cause == "no lifetime" then terms = VOUCHED end
     if not terms or failed and old and old.status < 500 then return passed(cause or "error", detail) end
+    if terms.is_unconfirmed and status == asked.status_for_nobody then return passed("error", tostring(status)) end
     if reply.lacks_headers then return passed("vary") end
     local body
     if not confirmed then
@@ -103,7 +104,7 @@ local function decide(asked, key, old, has_visitor)
         if cause then return passed(cause, nil, cause ~= "unfinished" and ngx.now() + RETRY_SECONDS or nil) end
     end
 
-    private_paths.remove(asked.url)
+    if terms.is_unconfirmed then private_paths.add(asked.url) else private_paths.remove(asked.url) end
     local tags = confirmed and old.tags or entries.tags(path, reply.headers)
     local page = entries.page(reply, terms, born, path, tags, body, confirmed)
     local varied = variants.union(asked.vary or {}, reply.varied, not settings.trusts_vary and asked.unknown or {})
@@ -136,6 +137,9 @@ function M.run(asked, key, old, has_visitor)
         ngx.log(ngx.ERR, outcome)
         outcome = { failed = true }
     end
+    -- Anyone can make up URLs, so a 404 reaches memcached only once it is in demand, by way of store.keep.
+    local entry = outcome.page or outcome.marker
+    outcome.is_for_node = entry and policy.is_missing(entry.status) and not (old or asked.status_for_nobody)
     for _, write in ipairs(not asked.is_warming and outcome.writes or {}) do memory.put(write[1], write[2]) end
     if outcome.failed and old and not outcome.refused_ticket then
         old.here.failed_at, old.here.check_at = ngx.now(), ngx.now() + AFTER_FAILURE_SECONDS
@@ -148,6 +152,10 @@ function M.share(key, outcome)
     local writes = {}
     for _, write in ipairs(outcome.writes or {}) do
         if not ledger.is_void(write[2]) then writes[#writes + 1] = write end
+    end
+    if outcome.is_for_node then
+        store.put_on_node(writes)
+        return store.release(key, {})
     end
     store.release(key, writes, outcome.page and outcome.page.fresh_until - ngx.now(), outcome.failed)
 end

@@ -60,6 +60,7 @@ function M.page(reply, terms, born, path, tags, body, old)
         grace = terms.grace,
         stale_if_error = terms.stale_if_error,
         never_stale = terms.never_stale,
+        is_unconfirmed = terms.is_unconfirmed,
         has_validator = (headers.etag or headers["last-modified"]) ~= nil,
     }
     if old then

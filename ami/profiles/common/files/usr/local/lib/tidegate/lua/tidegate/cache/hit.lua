@@ -24,7 +24,7 @@ return function()
     if not request.read_url(asked) then return end
     local _, page, varies = lookup.find(asked)
     if not (page and page.body and ngx.now() < page.fresh_until) then return end
-    if asked.tracking and page.status ~= 200 then return end
+    if page.status ~= 200 and (asked.tracking or page.is_unconfirmed) then return end
     memory.use(page.here)
     counters.hits = counters.hits + 1
     if asked.is_plain and not (asked.tracking or varies) and page.status == 200 then

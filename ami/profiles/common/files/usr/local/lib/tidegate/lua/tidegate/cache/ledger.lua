@@ -150,7 +150,8 @@ end
 
 function M.is_changed(entry)
     local path = entry.path
-    return marked(M.CHANGED .. path) >= entry.born or entry.declared and marked(M.MAYBE_CHANGED .. path) >= entry.born
+    return marked(M.CHANGED .. path) >= entry.born
+        or (entry.declared or entry.status >= 400) and marked(M.MAYBE_CHANGED .. path) >= entry.born
 end
 
 function M.sender_tag(address)

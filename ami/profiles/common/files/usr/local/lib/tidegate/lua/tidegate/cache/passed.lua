@@ -6,6 +6,7 @@ local policy = require("tidegate.cache.policy")
 local private_paths = require("tidegate.cache.private_paths")
 local request = require("tidegate.cache.request")
 local settings = require("tidegate.settings").cache
+local unconfirmed = require("tidegate.cache.unconfirmed")
 
 local var = ngx.var
 
@@ -57,9 +58,12 @@ end
 -- Returns a function if the reply must take a detour.
 return function()
     local status, passed = ngx.status, ngx.ctx.passed
-    if passed then
+    if passed and passed.unconfirmed then
+        unconfirmed.learn(passed.unconfirmed, var.viewer_address, status)
+    elseif passed then
         -- This reply saw the visitor's headers, so it cannot be kept. The next request will fetch one that can.
-        if not (passed.marker and passed.marker.retry_at) and policy.judge(passed.url, status, app_headers()) then
+        local terms = not (passed.marker and passed.marker.retry_at) and policy.judge(passed.url, status, app_headers())
+        if terms and not terms.is_unconfirmed then
             private_paths.remove(passed.url)
             if passed.marker then passed.marker.retry_at = 0 end
         end

@@ -9,6 +9,8 @@ local header, re_find = request.header, ngx.re.find
 local M = {}
 
 local STORED_UNMARKED = { [200] = true, [203] = true, [204] = true, [301] = true, [308] = true }
+local MISSING = { [404] = true, [410] = true }
+local TEMPORARY_REDIRECTS = { [302] = true, [307] = true }
 -- Each is about one request or one sender, whatever lifetime it has.
 local NEVER_STORED = { [206] = true, [304] = true, [401] = true, [403] = true, [406] = true, [407] = true,
     [408] = true, [429] = true }
@@ -55,12 +57,23 @@ local function assumed_terms(url, headers)
     return lifetime, settings.purges_itself and settings.oldest_seconds or lifetime
 end
 
+function M.is_missing(status)
+    return MISSING[status]
+end
+
+local function is_public_file(url)
+    return re_find(request.path(url), settings.public_files, "jos")
+end
+
 -- Returns the terms on which the reply may be kept, or nil and why it may not.
 function M.judge(url, status, headers)
     local terms = freshness.of(headers)
     terms.declared = terms.lifetime ~= nil
     if hand_off.is_asked(headers) then return nil, "file" end
-    if status >= 400 and (NEVER_STORED[status] or not terms.declared) then return nil, "error", tostring(status) end
+    local is_brief = not terms.declared and (MISSING[status] or TEMPORARY_REDIRECTS[status] and is_public_file(url))
+    if status >= 400 and (NEVER_STORED[status] or terms.refusal or not (terms.declared or is_brief)) then
+        return nil, "error", tostring(status)
+    end
     local cookie = header(headers, "set-cookie")
     if cookie then return nil, "set-cookie", cookie:match("^[^=;]*") end
     if terms.refusal then return nil, terms.refusal end
@@ -68,16 +81,19 @@ function M.judge(url, status, headers)
     if credential then return nil, "credential", credential end
     if (header(headers, "vary") or ""):find("*", 1, true) then return nil, "vary" end
     if is_stream(headers) then return nil, "stream" end
-    if NEVER_STORED[status] or not (terms.declared or STORED_UNMARKED[status]) then
+    if NEVER_STORED[status] or not (terms.declared or is_brief or STORED_UNMARKED[status]) then
         return nil, "status", tostring(status)
     end
 
     local lifetime, grace = terms.lifetime, 0
     if not lifetime then lifetime, grace = assumed_terms(url, headers) end
-    local max_lifetime = status >= 500 and MAX_FAILURE_SECONDS or settings.oldest_seconds
+    local max_lifetime = status >= 500 and MAX_FAILURE_SECONDS
+        or is_brief and settings.missing_seconds or settings.oldest_seconds
     terms.lifetime = math.min(lifetime - terms.age, max_lifetime)
     if terms.lifetime <= 0 then return nil, "no lifetime" end
-    terms.grace, terms.never_stale = terms.stale_while_revalidate or grace, terms.never_stale or status >= 500
+    terms.grace = terms.stale_while_revalidate or grace
+    terms.never_stale = terms.never_stale or status >= 500 or is_brief
+    terms.is_unconfirmed = is_brief and status == 404 and not settings.purges_itself and not is_public_file(url) or nil
     return terms
 end
 

@@ -13,6 +13,8 @@ local M = { DEVICE = "tidegate-device" }
 local MOBILE_AGENTS = "Mobile|Android|Silk/|Kindle|BlackBerry|Opera Mini|Opera Mobi"
 local MAX_HEADERS = 100
 local MAX_URL_BYTES = 4096
+-- With this before a cookie's name, a second cookie says that the first changes no page for now.
+local IDLE = "tidegate_idle_"
 local slots, overflowed = ffi.new("ngx_http_lua_ffi_table_elt_t[?]", MAX_HEADERS), ffi.new("int[1]")
 
 -- A header that is not listed here is "unknown": it reaches the app, so it joins the key.
@@ -76,11 +78,11 @@ end
 
 -- A cookie that names a language selects a page that its readers can share. Returns the first personal cookie
 -- among the rest, and those that join the key.
-local function split_keyed(line, keyed)
+local function split_keyed(line, keyed, overlooks_cookies)
     for cookie in line:gmatch("[^; ][^;]*") do
         if re_find(cookie, settings.keyed_cookie, "jo") then
             keyed = keyed and keyed .. "; " .. cookie or cookie
-        elseif personal_cookie(cookie) then
+        elseif not overlooks_cookies and personal_cookie(cookie) then
             return personal_cookie(cookie)
         end
     end
@@ -89,7 +91,7 @@ end
 
 -- Fills `request` and returns true, or returns false and why the cache must stay out of it.
 -- It runs on every hit, so it reads nginx's headers in place: ngx.req.get_headers() would build a table.
-function M.read_headers(request)
+function M.read_headers(request, overlooks_cookies)
     local method = ngx.req.get_method()
     if method ~= "GET" and method ~= "HEAD" then return false, "method" end
     local r = get_request()
@@ -112,7 +114,7 @@ function M.read_headers(request)
         elseif role == "cookie" then
             local line = text(value.data, value.len)
             local cookie = personal_cookie(line)
-            if cookie then cookie, keyed = split_keyed(line, keyed) end
+            if cookie then cookie, keyed = split_keyed(line, keyed, overlooks_cookies) end
             if cookie then return false, "cookie", cookie end
         elseif role == "unknown" then
             unknown = unknown or {}
@@ -170,17 +172,28 @@ function M.path(url)
     return (ngx.unescape_uri((url:match("^[^?#]*"):gsub("%+", "%%2B"))):gsub("//+", "/"))
 end
 
-function M.personal_cookies()
+function M.has_only_idle_cookies()
+    local line = "; " .. (var.http_cookie or "")
+    if not find(line, IDLE, 1, true) then return false end
+    for cookie in line:gmatch("[^; ][^;]*") do
+        local name = not re_find(cookie, settings.keyed_cookie, "jo") and personal_cookie(cookie)
+        if name and not find(line, "; " .. IDLE .. name .. "=1", 1, true) then return false end
+    end
+    return true
+end
+
+-- With those that match the pattern `also`.
+function M.personal_cookies(also)
     local kept = {}
     for cookie in (var.http_cookie or ""):gmatch("[^; ][^;]*") do
-        if personal_cookie(cookie) then kept[#kept + 1] = cookie end
+        if personal_cookie(cookie) or also and re_find(cookie, also, "jo") then kept[#kept + 1] = cookie end
     end
     return kept[1] and table.concat(kept, "; ")
 end
 
 -- With `only_cookies` set, the app never sees any other.
 function M.strip_cookies()
-    if settings.strips_cookies then ngx.req.set_header("Cookie", M.personal_cookies()) end
+    if settings.strips_cookies then ngx.req.set_header("Cookie", M.personal_cookies(settings.unstripped_cookie)) end
 end
 
 return M

@@ -1,6 +1,7 @@
 -- A request that is about to reach the app: answer it from the fleet's cache, or let it through.
 local build = require("tidegate.cache.build")
 local counters = require("tidegate.cache.counters")
+local despite_cookies = require("tidegate.cache.despite_cookies")
 local flights = require("tidegate.cache.flights")
 local gate = require("tidegate.gate")
 local ledger = require("tidegate.cache.ledger")
@@ -15,6 +16,7 @@ local request = require("tidegate.cache.request")
 local stale = require("tidegate.cache.stale")
 local store = require("tidegate.cache.store")
 local unavailable = require("tidegate.unavailable")
+local unconfirmed = require("tidegate.cache.unconfirmed")
 
 local now, var = ngx.now, ngx.var
 
@@ -37,8 +39,19 @@ local function adds_tracking(asked, page)
     return location and select(2, request.without_tracking(location))
 end
 
+-- Returns why this visitor must ask the app in person, though the page is shared with others.
+local function objection(page, asked)
+    if asked.despite_cookies and not asked.despite_cookies.takes(page) then return "cookie", asked.cookie end
+    if page.is_unconfirmed and not unconfirmed.holds_for(page, asked.address) then
+        ngx.ctx.passed = { unconfirmed = page }
+        return "error", "404"
+    end
+    return adds_tracking(asked, page) and "redirect"
+end
+
 local function send(page, asked, cache_status)
-    if adds_tracking(asked, page) then return bypass("redirect") end
+    local cause, detail = objection(page, asked)
+    if cause then return bypass(cause, detail) end
     memory.use(page.here)
     counters.hits = counters.hits + 1
     reply.page(page, asked, cache_status)
@@ -57,7 +70,9 @@ local function build_and_send(asked, key, old)
     local outcome = build.run(asked, key, old, true)
     local page, unkept = outcome.page, outcome.reply
     ngx.ctx.has_built = true
-    if page and not adds_tracking(asked, page) then
+    local cause, detail
+    if page then cause, detail = objection(page, asked) end
+    if page and not cause then
         counters.miss()
         -- The fleet must not wait for a slow reader, and a reader need not wait for memcached.
         local is_shared_first = reply.may_wait(page, asked) and ngx.timer.at(0, share, key, outcome)
@@ -78,13 +93,13 @@ local function build_and_send(asked, key, old)
         return send_stale(old, asked)
     end
     if not unkept then
-        if not outcome.failed then return bypass(page and "redirect" or outcome.marker.pass) end
+        if not outcome.failed then return bypass(cause or outcome.marker.pass, detail) end
         counters.miss()
         if outcome.refused_ticket then return gate.refuse(outcome.refused_ticket) end
         return ngx.exit(ngx.HTTP_BAD_GATEWAY)
     end
     local marker = outcome.marker
-    if outcome.is_refusal then
+    if outcome.is_refusal or asked.despite_cookies then
         unkept.close()
         return bypass(marker.pass, marker.detail)
     end
@@ -143,8 +158,13 @@ local function answer(asked)
         local current = page and now() < page.fresh_until and page or lookup.built_since(key, came_at)
         if current then return send(current, asked, cache_status) end
 
-        if page and stale.is_enough(page, asked.address) then
+        local despite = asked.despite_cookies
+        if despite and page and page.status == 200 and not despite.takes(page) then
+            return bypass("cookie", asked.cookie)
+        elseif page and stale.is_enough(page, asked.address) then
             if not refresh(asked, key, page) then return send_stale(page, asked) end
+        elseif despite and not despite.may_build and not (page and despite.takes(page)) then
+            if not lookup.adopt(key, (store.read(key))) then return bypass("cookie", asked.cookie) end
         elseif not page and var.http_range then
             -- The reply may be too large to keep, and then only the app can give a part of it.
             if not lookup.adopt(key, (store.read(key))) then return bypass("range") end
@@ -177,6 +197,11 @@ end
 return function()
     local asked = {}
     local may_answer, cause, detail = request.read_headers(asked)
+    asked.despite_cookies = cause == "cookie" and despite_cookies() or nil
+    if asked.despite_cookies then
+        asked.cookie = detail
+        may_answer, cause, detail = request.read_headers(asked, true)
+    end
     if not may_answer then return bypass(cause, detail) end
     if not request.read_url(asked) then return bypass("url") end
     local rule = policy.rule_for(asked.url)
