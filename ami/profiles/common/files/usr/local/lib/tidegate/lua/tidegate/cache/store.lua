@@ -139,6 +139,11 @@ function M.release(key, writes, fresh_seconds, has_failed)
     node_locks:delete(name)
 end
 
+-- For this node's other workers alone.
+function M.put_on_node(writes)
+    for _, each in ipairs(writes) do fallback:set(name_of("page", each[1]), entries.encode(each[2])) end
+end
+
 function M.has_failed(lock)
     return lock and lock.value == FAILED
 end
