@@ -66,4 +66,4 @@ def test_unique_404s_leave_nothing_lasting_in_memcached(site):
 def test_the_login_pages_language_selects_no_other_page(site):
     cache(site, "/story-2/")
     assert oracle.is_hit(site.get("/story-2/", site.nodes[0], cookies={"wp_lang": "de_DE_formal"}))
-    assert "locale-de-de" in site.get("/wp-login.php", cookies={"wp_lang": "de_DE"}).text
+    assert 'lang="de-DE"' in site.get("/wp-login.php", cookies={"wp_lang": "de_DE"}).text
