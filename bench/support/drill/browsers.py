@@ -2,6 +2,7 @@
 
 import random
 import re
+from urllib.parse import urlsplit
 
 import requests
 
@@ -24,9 +25,11 @@ class Browsers:
         self._revalidations = {url: _revalidation(url) for url in set().union(*self.files)}
 
     def warm(self, edge):
+        # The host is part of the edge's key, and readers send the site's.
+        headers = HEADERS | {"Host": urlsplit(self._site.url).netloc}
         with requests.Session() as session:
             for url in self._revalidations:
-                session.get(url.replace(self._site.url, edge.url), headers=HEADERS, stream=True).raw.read()
+                session.get(url.replace(self._site.url, edge.url), headers=headers, stream=True).raw.read()
 
     def visits(self, edge, logged_in_share, new_share):
         origin, dice = prepare(edge.url, {}).origin, random.Random(2)
