@@ -259,7 +259,8 @@ def test_a_steady_stream_of_jobs_settles_with_up1_and_down1_beneath(work, jobs, 
         sizes.append(run.desired)
     assert jobs < 300 * 2 * serving
     assert sum(a != b for a, b in pairwise(sizes[120:])) <= 1
-    assert work <= serving <= math.ceil(work / 0.5) + 1
+    # A smaller shortfall makes no job late in these four hours, so it needs no node yet.
+    assert work - serving * 5 / 240 <= serving <= math.ceil(work / 0.5) + 1
 
 
 def test_a_cpu_that_the_app_fills_hides_nothing_but_one_that_cache_hits_fill_may():
