@@ -64,3 +64,8 @@ def test_a_name_counts_as_hashed_only_if_a_build_made_it_so(tmp_path, name, is_h
     assert (
         prepare(tmp_path, "", tmp_path, obeys_htaccess=False)[f"/assets/{name}"].has_hashed_name == is_hashed
     )
+
+
+@pytest.mark.parametrize("pattern", ["!^/login/$", "^/paid|/$"])
+def test_a_rule_that_spares_or_includes_one_folders_url_may_still_guard_files(pattern):
+    assert not leaves_files_alone(f"RewriteCond %{{REQUEST_URI}} {pattern}\nRewriteRule ^ /login/ [R,L]")

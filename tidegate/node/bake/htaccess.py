@@ -5,7 +5,7 @@ import re
 HARMLESS = re.compile(
     r"#.*|</?ifmodule\b.*|(rewriteengine|rewritebase|options|directoryindex|errordocument|fallbackresource)\s.*|"
 )
-IS_NO_FILE = re.compile(r"%\{(request|script)_filename\} (!-f|-d)|%\{request_uri\} \S*/\$")
+IS_NO_FILE = re.compile(r"%\{(request|script)_filename\} (!-f|-d)|%\{request_uri\} (?!!)[^\s|]*/\$")
 
 
 def leaves_files_alone(text: str) -> bool:
