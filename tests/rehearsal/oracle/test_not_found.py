@@ -54,6 +54,12 @@ def test_a_404_that_a_plugin_marks_private_is_not_shared(site, path):
     assert "for members" in site.get(path, site.nodes[0], cookies={"member": "1"}).text
 
 
+@pytest.mark.parametrize(("path", "status"), [("/ticket/", 200), ("/stor/", 301)])
+def test_what_takes_the_place_of_a_404_stays_private(site, path, status):
+    reply = site.get(path, site.nodes[0], allow_redirects=False)
+    assert (reply.status_code, "no-store" in reply.headers.get("Cache-Control", "")) == (status, True)
+
+
 def test_unique_404s_leave_nothing_lasting_in_memcached(site):
     site.get("/a-first-404/")
     before = site.memcached_keys("").keys()

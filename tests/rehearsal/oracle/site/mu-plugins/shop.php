@@ -37,6 +37,14 @@ add_action('template_redirect', function () {
     }
 }, 0);
 
+// A page that takes the place of a 404, and relies on WordPress having marked that private.
+add_action('template_redirect', function () {
+    if ($_SERVER['REQUEST_URI'] === '/ticket/') {
+        status_header(200);
+        exit(bin2hex(random_bytes(8)));
+    }
+}, 0);
+
 // Redirects in a table of their own.
 add_action('template_redirect', function () {
     global $wpdb;

@@ -22,6 +22,10 @@ function send_page_headers(): void
     if ($is_protected || Store::$is_distrusted || defined('DONOTCACHEPAGE') && DONOTCACHEPAGE) {
         preg_grep('/^cache-control:.*no-store/i', headers_list()) || header('Cache-Control: no-store, private');
     }
+    // WordPress had marked this reply private as a 404, before it became a redirect or a plugin's page.
+    if (Reads::$is_not_found && !in_array(http_response_code(), [404, 410], true)) {
+        preg_grep('/^cache-control:/i', headers_list()) || header('Cache-Control: no-store, private');
+    }
     if (Reads::is_for_cache()) {
         // After a flush() the page goes on reading, so it is purged by any change.
         header('Cache-Tag: ' . ($is_tracked && did_action('shutdown') ? implode(' ', Reads::of_page()) : 'any'), false);
