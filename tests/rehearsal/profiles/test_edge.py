@@ -1,6 +1,7 @@
 """A node's real replies, through a proxy that is set up from the template's behaviours."""
 
 import os
+import shutil
 import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
@@ -29,7 +30,8 @@ def folder(site):
         pytest.skip("Every profile serves uploads alike.")
     path = site.state.data("dev") / "uploads" / uuid.uuid4().hex
     path.mkdir()
-    return path
+    yield path
+    shutil.rmtree(path)
 
 
 def url_of(file):

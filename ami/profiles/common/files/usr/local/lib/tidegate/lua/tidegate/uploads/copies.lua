@@ -54,8 +54,8 @@ function M.choose()
     if method ~= "GET" and method ~= "HEAD" then return end
     local version = (is_source and read_version or version_of)(path)
     if not version then return end
-    -- nginx cannot give several ranges from slices.
-    if is_source or (var.http_range or ""):find(",", 1, true) then
+    -- nginx cannot give several ranges from slices, and a copy would outlast a privacy export.
+    if is_source or (var.http_range or ""):find(",", 1, true) or path:find("/wp-personal-data-exports/", 1, true) then
         -- nginx ends a reply whose slices differ in this.
         ngx.header["ETag"] = '"' .. version .. '"'
         return
