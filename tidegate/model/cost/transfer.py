@@ -60,7 +60,7 @@ class Transfer:
 
     @property
     def _revalidations(self) -> float:
-        return self._each_upload(60 * HOURS_A_MONTH)
+        return self._each_upload(3600 / 25 * HOURS_A_MONTH)  # uploads.conf's s-maxage.
 
     def _each_upload(self, times: float) -> float:
         """That many times for each stored upload, but no more than readers ask."""
