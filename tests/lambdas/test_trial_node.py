@@ -45,6 +45,7 @@ def judge(table, tmp_path, monkeypatch):
     monkeypatch.setattr(trial, "MAX_BROKEN_PAGES", 1)
     monkeypatch.setattr(trial, "PAUSE_SECONDS", 0)
     monkeypatch.setattr(trial, "_app_crashes", lambda: 0)
+    monkeypatch.setattr(trial.store, "keep_release", lambda _: None)
     settings = SimpleNamespace(app="php", url="https://blog.example", fleet_table=table)
     dynamodb = boto3.client("dynamodb")
 
