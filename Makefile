@@ -7,8 +7,10 @@ LUA = $(filter ami/%.lua,$(SOURCES))
 PHP = $(filter %.php,$(SOURCES))
 SHELL_SCRIPTS = $(sort $(filter %.sh,$(SOURCES)) $(shell git grep --untracked -lIE '^.!/.*[/ ](ba|da)?sh$$' -- ':!*.md' ':!*.py'))
 BENCHMARKS = $(basename $(notdir $(wildcard bench/[a-z]*.py)))
+# Four run at a time, and the last two take the first places that fall free.
+TEST_PARTS := $(addprefix test-,servers wordpress deploys offline stacks oracle)
 
-.PHONY: help setup test-tools demo lint test test-servers test-wordpress test-deploys test-offline bench bench-smoke lock docs
+.PHONY: help setup test-tools demo lint test $(TEST_PARTS) bench bench-smoke lock docs
 
 help: ## List the targets
 	@sed -n 's/:.* ## /\t/p' Makefile | grep '^[a-z]'
@@ -38,24 +40,33 @@ lint: test-tools ## Run every linter
 	shellcheck --external-sources --source-path=SCRIPTDIR $(SHELL_SCRIPTS)
 
 test: lint ## Run the linters and the tests
-	@$(MAKE) --no-print-directory --jobs 4 --keep-going --output-sync test-servers test-wordpress test-deploys test-offline
+	@$(MAKE) --no-print-directory --jobs 4 --keep-going --output-sync $(TEST_PARTS)
 
-# The rehearsal's tests often wait, and some watch the clock. So they run in three parts, and the rest beside
-# them at a lower priority.
+# The rehearsal's tests often wait, and some watch the clock. So the rest run beside them at a lower priority.
 SERVER_TESTS := tests/rehearsal/cache tests/rehearsal/profiles
 WORDPRESS_TESTS := tests/rehearsal/wordpress
+ORACLE_TESTS := tests/rehearsal/oracle
+STACK_TESTS := tests/stacks
+REHEARSE := $(BIN)/pytest -m rehearsal --durations 10 -p no:cacheprovider
+OFFLINE := nice -n 5 $(BIN)/pytest -m "not rehearsal" -p no:cacheprovider
 
 test-servers:
-	$(BIN)/pytest -m rehearsal --durations 10 $(SERVER_TESTS)
+	$(REHEARSE) $(SERVER_TESTS)
 
 test-wordpress:
-	$(BIN)/pytest -m rehearsal --durations 10 -p no:cacheprovider $(WORDPRESS_TESTS)
+	$(REHEARSE) $(WORDPRESS_TESTS)
+
+test-oracle:
+	$(REHEARSE) $(ORACLE_TESTS)
 
 test-deploys:
-	$(BIN)/pytest -m rehearsal --durations 10 -p no:cacheprovider $(addprefix --ignore=,$(SERVER_TESTS) $(WORDPRESS_TESTS))
+	$(REHEARSE) $(addprefix --ignore=,$(SERVER_TESTS) $(WORDPRESS_TESTS) $(ORACLE_TESTS))
 
 test-offline:
-	nice -n 5 $(BIN)/pytest -m "not rehearsal" -p no:cacheprovider
+	$(OFFLINE) --ignore=$(STACK_TESTS)
+
+test-stacks:
+	$(OFFLINE) $(STACK_TESTS)
 
 bench: test-tools ## Run every benchmark, and fail if any misses its target
 	@failed=; for name in $(BENCHMARKS); do \
