@@ -17,7 +17,7 @@ from bench.support.report import Report, sized
 from tests.support.rehearsal import new_project, rehearse, wait_for
 
 FILES, MEDIAN_BYTES, SIGMA = sized(25_000, 80), 3000, 1.7
-# Half of the 39 s that it took when each release compressed and unpacked every file.
+# Half of what it takes to compress and unpack every file again.
 RELEASE_SECONDS, WATCH_SECONDS = 19.5, 2
 THEME = {"themes/mine/style.css": "/* Theme Name: Mine */", "themes/mine/index.php": "first"}
 
