@@ -6,7 +6,7 @@
 
 It follows CloudFront's guide: the first matching pattern wins, only what a policy names is forwarded, and
 neither Set-Cookie nor Vary stops a reply from being stored. Unlike CloudFront, it does not serve an expired
-copy on an error, and fetches a whole file to give a range of it.
+copy on an error, fetches a whole file to give a range of it, and collapses requests that carry cookies too.
 """
 
 import json
