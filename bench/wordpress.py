@@ -20,13 +20,15 @@ post that a sale or a comment is for is among them, so 0.33% is the least that t
 """
 
 import random
+import re
 from collections import defaultdict
 from statistics import median
 
-from bench.support.drill.site import POSTS, seeded_site, story
+from bench.support.drill.site import seeded_site, story
 from bench.support.report import Report, sized
 from bench.support.wordpress import pools, precision
 
+POSTS = sized(5000, 300)
 NEAR_TURNS, FAR_TURNS, POSTS_A_TURN = sized(16, 1), sized(5, 1), sized(10, 2)
 # Enough to have met each of the 20 categories.
 WARM_UP_POSTS = sized(20, 2)
@@ -34,10 +36,15 @@ READS = ("first", "second")
 COLUMNS = ("PHP", "database", "memcached", "all", "queries", "latency")
 
 
+def without_versions(page):
+    """Tidegate's URLs name a file's content, where the others' name its version."""
+    return re.sub(r"\?(ver|h)=[\w.-]+", "", str(page))
+
+
 def take_turns(running, unread, turns):
     """Returns each turn's figures, by set-up and read."""
     for path in [next(unread) for _ in range(WARM_UP_POSTS)]:
-        pages = {pool.render(path)[0] for pool in running}
+        pages = {without_versions(pool.render(path)[0]) for pool in running}
     assert len(pages) == 1, f"the set-ups differ on {path}"
     figures, shuffler = defaultdict(list), random.Random(1)
     for _ in range(turns):
@@ -90,7 +97,7 @@ def measure_speed(site, report):
 
 def main():
     report = Report()
-    with seeded_site("--nodes", 1) as site:
+    with seeded_site("--nodes", 1, posts=POSTS) as site:
         measure_speed(site, report)
         precision.measure(site, report)
     report.finish()
