@@ -2,17 +2,8 @@
 --
 -- A copy's key holds the file's version, so nothing has to remove the copy of a file that has changed.
 local C = require("tidegate.libc")
-local ffi = require("ffi")
 local obey_htaccess = require("tidegate.htaccess")
-
--- The fields of statx that are needed, which are at the same places on every architecture.
-ffi.cdef([[
-typedef struct {
-    uint32_t before_mode[7]; uint16_t mode, spare; uint64_t inode, size, before_time[6];
-    int64_t changed; uint32_t changed_ns, reserved; uint64_t rest[18];
-} tidegate_upload;
-int tidegate_stat_upload(int file, const char *path, int flags, unsigned int mask, tidegate_upload *) asm("statx");
-]])
+local statx = require("tidegate.statx")
 
 local var = ngx.var
 
@@ -21,17 +12,17 @@ local M = {}
 local SOURCE = "unix:/run/tidegate-files/source.sock"
 -- Past this many requests in that time, a file's version is remembered and the server is not asked.
 local HOT_REQUESTS, CACHE_SECONDS = 10, 1
-local O_NONBLOCK, AT_EMPTY_PATH, STATX_BASIC_STATS, S_IFMT, S_IFREG = 2048, 0x1000, 0x7ff, 0xf000, 0x8000
+local O_NONBLOCK = 2048
 
-local versions, status = ngx.shared.upload_versions, ffi.new("tidegate_upload")
+local versions = ngx.shared.upload_versions
 
 -- Nil unless it is a regular file. NFS answers a stat from its cache for up to a minute, but never an open.
 local function read_version(path)
     local file = C.open(path, O_NONBLOCK)
     if file < 0 then return nil end
-    local is_known = C.tidegate_stat_upload(file, "", AT_EMPTY_PATH, STATX_BASIC_STATS, status) == 0
+    local status = statx.of_open_file(file)
     C.close(file)
-    if not is_known or bit.band(status.mode, S_IFMT) ~= S_IFREG then return nil end
+    if not status then return nil end
     -- Unlike the time of modification, no copy or restore can keep this one.
     return ("%x.%x-%x"):format(tonumber(status.changed), status.changed_ns, tonumber(status.size))
 end
